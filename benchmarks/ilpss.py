@@ -15,9 +15,9 @@ import gymnasium as gym
 import numpy as np
 
 import wellworn as ww
-from wellworn.experiments import intervals
-from wellworn.experiments.demo import best_return
-from wellworn.skills.prototypes import Prototypes
+from wellworn.cli.demo_rooms import best_return
+from wellworn.comparison.analysis import intervals
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.transfer.ilpss import Ilpss
 
 FIRST_TASK, SOURCES = 1000, 3

@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 
 import wellworn as ww
-from wellworn.experiments import intervals
-from wellworn.learners.rollouts import play
+from wellworn.comparison.analysis import intervals
+from wellworn.core.rollouts import play
 
 METHODS, EPISODES, RECORDED = ("auto", "ilpss", "lvq"), 10, 20
 

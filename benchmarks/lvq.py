@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import wellworn as ww
 from wellworn.abstraction import adapt_by_reward
-from wellworn.experiments.lvq_measures import Mirrored, greedy_actions, maze_env, maze_of, regret
+from wellworn.reproductions.lvq_maze.scoring import Mirrored, greedy_actions, maze_env, maze_of, regret
 from wellworn.transfer import lvq
 
 LAYOUTS, TARGETS, TUNING = range(5000, 5100), range(5200, 5240), range(100, 110)

@@ -5,7 +5,7 @@ from time import process_time
 
 import numpy as np
 
-from wellworn.skills.prototypes import nearest
+from wellworn.skills.prototypes.nearest import nearest
 
 FEATURES = 38
 

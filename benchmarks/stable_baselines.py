@@ -16,7 +16,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import wellworn as ww
-from wellworn.experiments import intervals
+from wellworn.comparison.analysis import intervals
 
 BUDGET, LIMIT, TESTS = 30_000, 1000, 3
 SOURCES = (0.001, 0.0025), (0.0012, 0.0027)  # force and gravity

@@ -14,7 +14,7 @@ from families import FAMILIES, Permuted, Regret
 from joblib import Parallel, delayed
 
 import wellworn as ww
-from wellworn.learners.rollouts import play
+from wellworn.core.rollouts import play
 
 KINDS = ("related", "mixed", "hostile", "misleading")
 METHODS = ("auto", "ilpss", "ilpss-paper", "lvq", "lvq-paper", "last", "mean", "max", "prq")
@@ -141,7 +141,7 @@ def report(curves, costs):
 
 
 def draw(totals, rival, path):
-    from wellworn.report.style import new_figure
+    from wellworn.output.style import new_figure
 
     figure = new_figure(10, 3.6)
     for axes, kind in zip(figure.subplots(1, 4, sharex=True, sharey=True), KINDS, strict=True):

@@ -9,11 +9,11 @@ from typer.testing import CliRunner
 
 import wellworn as ww
 from wellworn.cli import app
-from wellworn.experiments.lvq_measures import Mirrored, maze_env, maze_of, rebuilt_maze
-from wellworn.learners.labels import accepted_actions
-from wellworn.learners.rollouts import play
-from wellworn.library.abstractions import pack_abstraction, unpack_abstraction
-from wellworn.skills.prototypes import Prototypes
+from wellworn.core.labels import accepted_actions
+from wellworn.core.rollouts import play
+from wellworn.library.records.abstractions import pack_abstraction, unpack_abstraction
+from wellworn.reproductions.lvq_maze.scoring import Mirrored, maze_env, maze_of, rebuilt_maze
+from wellworn.skills.prototypes.nearest import Prototypes
 
 
 class Line(gym.Env):

@@ -9,16 +9,16 @@ from wellworn.errors import WellwornError
 
 # Loaded on first use, so that `wellworn --help` does not wait for Numba.
 _HOMES = {
-    "AbstractPolicy": "learners.abstract_policy",
+    "AbstractPolicy": "policies.abstract",
     "abstract": "abstraction",
-    "Comparison": "comparison",
-    "compare": "comparison",
+    "Comparison": "comparing",
+    "compare": "comparing",
     "compile_table": "tasks.toy_text",
     "CompiledEnv": "compiled",
     "learn": "learning",
     "Library": "library",
-    "Episode": "learners.experience",
-    "Run": "learners.run",
+    "Episode": "core.experience",
+    "Run": "core.run",
     "SharedMixture": "skills.mixture",
     "SkillWrapper": "wrapper",
 }

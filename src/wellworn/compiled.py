@@ -12,8 +12,8 @@ from numba.core.errors import NumbaError
 from numba.extending import is_jitted
 
 from wellworn import rng
+from wellworn.arrays import Array, Floats
 from wellworn.errors import WellwornError
-from wellworn.jit import Array, Floats
 
 TERMINATED, TRUNCATED, SUCCESS = 1, 2, 4
 

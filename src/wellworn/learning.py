@@ -9,22 +9,22 @@ import gymnasium as gym
 import numpy as np
 
 from wellworn import rng
+from wellworn.core.experience import Episode, rank_by_return
+from wellworn.core.replay import ReplayBuffer
+from wellworn.core.run import Run
+from wellworn.core.settings import Settings
+from wellworn.core.solution import EPISODE_COLUMNS
 from wellworn.errors import WellwornError, check_functions, unknown, whole_number
-from wellworn.learners.agent import NEVER, SWEEPING, Agent
 from wellworn.learners.drivers import CompiledDriver, PythonDriver, begin, replay
-from wellworn.learners.experience import Episode, rank_by_return
-from wellworn.learners.hope_review import HopeReview
-from wellworn.learners.journal import Journal
-from wellworn.learners.optimism import expect_rewards, notice_reward
-from wellworn.learners.options import Options
-from wellworn.learners.policy import final_policy
+from wellworn.learners.linear.core import NEVER, SWEEPING, Agent
+from wellworn.learners.linear.hope_review import HopeReview
+from wellworn.learners.linear.optimism import expect_rewards, notice_reward
 from wellworn.learners.representation import better_coder, first_coder, next_review
-from wellworn.learners.run import Run
-from wellworn.learners.settings import Settings
-from wellworn.learners.solution import EPISODE_COLUMNS
-from wellworn.learners.table import Table
-from wellworn.learners.tiles import Tiles
 from wellworn.library import Library
+from wellworn.policies.linear import final_policy
+from wellworn.policies.options import Options
+from wellworn.policies.table import Table
+from wellworn.policies.tiles import Tiles
 from wellworn.progress import progress
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.description import describe
@@ -80,7 +80,7 @@ def learn(
     compiled = success is None and CompiledDriver.can_drive(env)
     driver = (CompiledDriver if compiled else PythonDriver)(env, observations, actions, success)
     driver.reset(int(env_seed.generate_state(1)[0]))
-    state = driver.senses[None, : observations.width]
+    state = driver.observation[None, : observations.width]
     observations.check(state)
     space = library.features_for(choose_features(env, observations, features, state[0]))
     transfer = kind(library, space, np.random.default_rng(method_seed), **method_settings)
@@ -135,7 +135,7 @@ class _Training:
     ) -> None:
         self.driver, self.method, self.settings, self.limit = driver, method, settings, limit
         self.random, observations = rng.new_state(seed), method.features.observations
-        self.journal = Journal(observations.width)
+        self.buffer = ReplayBuffer(observations.width)
         latest = method.library.latest(1) if method.reuses else []
         self.helped = bool(latest)
         inherited = latest[0].solution.policy.coder if latest else None
@@ -146,9 +146,9 @@ class _Training:
         method = self.method
         options = Options(method.skills() if self.helped else ())
         agent = Agent(coder, self.driver.actions.n, method.features, self.settings, options, method.published)
-        agent.journal, agent.random, agent.episode_limit = self.journal, self.random, self.limit
-        agent.senses, agent.masked = self.driver.senses, self.driver.masked
-        expect_rewards(agent, self.journal.transitions())
+        agent.buffer, agent.random, agent.episode_limit = self.buffer, self.random, self.limit
+        agent.observation, agent.masked = self.driver.observation, self.driver.masked
+        expect_rewards(agent, self.buffer.transitions())
         if self.helped:
             method.start(agent)
         self.agent, self.review_step, self.hopes = agent, next_review(agent), HopeReview(agent)
@@ -160,35 +160,35 @@ class _Training:
         self.review_step = next_review(self.agent)
 
     def advance_to(self, steps: int, episodes: int, label: str) -> None:
-        journal, method, chunk = self.journal, self.method, 64
+        buffer, method, chunk = self.buffer, self.method, 64
         with progress(label, 1.0) as report:
-            while journal.steps < steps and journal.episodes < episodes:
+            while buffer.steps < steps and buffer.episodes < episodes:
                 agent, started = self.agent, time.perf_counter()
-                journal.make_room()
+                buffer.make_room()
                 # Compiled code never sees Ctrl-C, so it runs in chunks. Their size cannot affect the result.
                 due = min(self.review_step, self.hopes.wake_step, method.wake_step)
-                agent.wake_step = min(steps, journal.steps + chunk, due)
-                agent.wake_episode = min(episodes, len(journal.results), method.wake_episode)
+                agent.wake_step = min(steps, buffer.steps + chunk, due)
+                agent.wake_episode = min(episodes, len(buffer.results), method.wake_episode)
                 self.driver.advance(agent)
                 quick = time.perf_counter() - started < CHUNK_SECONDS
                 chunk = min(2 * chunk, LARGEST_CHUNK) if quick else max(chunk // 2, 1)
                 notice_reward(agent)
                 if method.due(agent):
                     method.revise(agent)
-                if journal.steps >= self.hopes.wake_step:
+                if buffer.steps >= self.hopes.wake_step:
                     self.hopes.revise(agent, helped=method.wake_step < NEVER)
-                if journal.steps >= self.review_step:
+                if buffer.steps >= self.review_step:
                     self._review()
-                report(max(journal.steps / steps, journal.episodes / episodes))
+                report(max(buffer.steps / steps, buffer.episodes / episodes))
         if self.review_step < NEVER and not self.agent.tiled:
             self._review()
 
     def result(self, name: str) -> Run:
-        agent, method, journal = self.agent, self.method, self.journal
+        agent, method, buffer = self.agent, self.method, self.buffer
         if self.helped:
             method.stop(agent)
-        table = np.empty(journal.episodes, EPISODE_COLUMNS)
-        table["steps"], table["return"], table["success"] = journal.results[: journal.episodes].T
+        table = np.empty(buffer.episodes, EPISODE_COLUMNS)
+        table["steps"], table["return"], table["success"] = buffer.results[: buffer.episodes].T
         notes, ranked = method.notes, not (self.driver.success or self.driver.reports_success)
         if ranked:
             table["success"] = rank_by_return(table["return"])
@@ -203,12 +203,12 @@ class _Training:
         run = Run(
             policy=final_policy(agent, self.driver.actions),
             episodes=table,
-            steps=journal.steps,
+            steps=buffer.steps,
             method=name,
             learner=agent.learner_name,
             gamma=agent.gamma,
             env=self.driver.env,
-            journal=journal,
+            buffer=buffer,
             model=edges,
             skills=agent.options.skills,
             sources=method.sources,

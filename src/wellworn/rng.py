@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from wellworn.jit import Array, inlined, kernel
+from wellworn.arrays import Array
+from wellworn.kernels.jit import inlined, kernel
 
 
 def new_state(seed: int | np.random.SeedSequence | None) -> Array:

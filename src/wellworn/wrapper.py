@@ -9,11 +9,12 @@ import gymnasium as gym
 import numpy as np
 from numba import types
 
+from wellworn.arrays import Floats, Ints
 from wellworn.errors import WellwornError, check_functions, fraction, whole_number
-from wellworn.jit import Floats, Ints
-from wellworn.learners.agent import OPTION_STEP_CAP
-from wellworn.learners.options import OUTSIDE, Options, offer
-from wellworn.library import Library, packing
+from wellworn.learners.linear.core import OPTION_STEP_CAP
+from wellworn.library import Library
+from wellworn.library.records import packing
+from wellworn.policies.options import OUTSIDE, Options, offer
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.description import Description, describe
 from wellworn.spaces.features import Features

@@ -10,8 +10,8 @@ import pytest
 
 import wellworn as ww
 from wellworn import learning
+from wellworn.cli import demo_rooms as demo
 from wellworn.cli import main
-from wellworn.experiments import demo
 
 ROOMS = ["learn", "wellworn/Rooms-v0", "--episodes", "3"]
 

@@ -11,8 +11,9 @@ import gymnasium as gym
 import pytest
 
 import wellworn as ww
-from wellworn.experiments import running, workers
-from wellworn.experiments.results import FORMAT
+from wellworn.comparison import running
+from wellworn.comparison.results import FORMAT
+from wellworn.comparison.workers import local as workers
 from wellworn.store import Store
 
 MAP = "......\n.####.\n......\n.##.#.\n......"

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import wellworn as ww
-from wellworn.experiments.envs import Recipe
-from wellworn.experiments.experiment_file import read_experiment
-from wellworn.experiments.family import resolve
-from wellworn.experiments.fingerprint import digest, task_digest
+from wellworn.comparison.fingerprint import digest, task_digest
+from wellworn.families.experiment_file import read_experiment
+from wellworn.families.family import resolve
+from wellworn.families.recipes import Recipe
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.toml"))
 CLEAN = """title = "Côte"

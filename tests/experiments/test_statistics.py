@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import wellworn as ww
-from wellworn.experiments import intervals
-from wellworn.experiments.lifetime import Lifetime
-from wellworn.experiments.measures import averages, steps_to_reach
-from wellworn.experiments.results import Plan, Results
-from wellworn.learners.solution import EPISODE_COLUMNS
+from wellworn.comparison.analysis import intervals
+from wellworn.comparison.analysis.measures import averages, steps_to_reach
+from wellworn.comparison.lifetime import Lifetime
+from wellworn.comparison.results import Plan, Results
+from wellworn.core.solution import EPISODE_COLUMNS
 
 
 def plan(**changes):

@@ -11,9 +11,9 @@ from small_envs import Scripted, optimal_values
 
 import wellworn as ww
 from wellworn import transfer
-from wellworn.learners.heap import Heap, pop, push
-from wellworn.learners.updates import smdp_target
-from wellworn.skills.prototypes import Prototypes
+from wellworn.learners.linear.updates import smdp_target
+from wellworn.learners.sweeping.heap import Heap, pop, push
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.skill import Region, Skill
 from wellworn.transfer.method import Method
 
@@ -57,7 +57,7 @@ def learn_with(monkeypatch):
         features = arguments.get("features")
         library.add(ww.learn(env, steps=1, features=features))
         monkeypatch.setattr(transfer.method, "Given", Given, raising=False)
-        monkeypatch.setitem(transfer.METHODS, "given", "method:Given")
+        monkeypatch.setitem(transfer.METHODS, "given", "transfer.method:Given")
         getattr(env, "taken", []).clear()
         return ww.learn(env, library=library, method="given", seed=0, **arguments), agents[0]
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import wellworn as ww
-from wellworn.experiments.lvq_measures import maze_env, maze_of
-from wellworn.learners.lvq_adaptation import AdaptiveLVQ, adapt_by_reward, move_winners
-from wellworn.skills.prototypes import Prototypes
+from wellworn.papers.lvq.adaptation import AdaptiveLVQ, adapt_by_reward, move_winners
+from wellworn.reproductions.lvq_maze.scoring import maze_env, maze_of
+from wellworn.skills.prototypes.nearest import Prototypes
 
 
 class Corridor(gym.Env):

@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 import wellworn as ww
-from wellworn.library import packing
+from wellworn.library.records import packing
 
 MAP = "......\n.####.\n......\n.##.#.\n......"
 GOALS = [(4, 5), (0, 5), (4, 0), (2, 2), (0, 0)]

@@ -10,10 +10,11 @@ import numba
 import pytest
 from library.stored import NOBODY, exit_code, started
 
-from wellworn import jit
+from wellworn.kernels import jit
 
 NEAREST = (
-    "from wellworn.skills.prototypes import Prototypes; from wellworn.jit import cache_folder;"
+    "from wellworn.skills.prototypes.nearest import Prototypes;"
+    "from wellworn.kernels.jit import cache_folder;"
     "print(Prototypes([[0., 4.]], [5, 6], [1.]).act([[3.]]), cache_folder())"
 )
 
@@ -21,7 +22,7 @@ NEAREST = (
 def test_it_runs_where_nothing_can_be_written(tmp_path):
     # Not even root can make a folder below a file, or where a file has the name.
     package = shutil.copytree(
-        Path(jit.__file__).parent, tmp_path / "wellworn", ignore=shutil.ignore_patterns("__pycache__")
+        Path(jit.__file__).parents[1], tmp_path / "wellworn", ignore=shutil.ignore_patterns("__pycache__")
     )
     for folder in {path.parent for path in package.rglob("*.py")}:
         (folder / "__pycache__").touch()
@@ -57,7 +58,7 @@ def test_a_cache_that_was_made_read_only_is_not_used(monkeypatch):
 
 
 def test_the_cache_follows_constants_that_kernels_import(tmp_path, monkeypatch):
-    monkeypatch.setattr(jit, "__file__", str(tmp_path / "jit.py"))
+    monkeypatch.setattr(jit, "__file__", str(tmp_path / "kernels" / "jit.py"))
     (tmp_path / "loop.py").write_text("from wellworn.limits import MOST\n@kernel")
     digests = []
     for name in "limits", "report", "limits":

@@ -15,8 +15,8 @@ from hypothesis.extra import numpy as arrays_of
 from library.stored import Comparisons, contents, exit_code, forge, room, solved, started
 
 import wellworn as ww
-from wellworn.library import packing
 from wellworn.library.library import FORMAT
+from wellworn.library.records import packing
 from wellworn.store import Store, blobs
 
 DAMAGED = "damaged or was altered"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import wellworn as ww
-from wellworn.learners.rollouts import play
+from wellworn.core.rollouts import play
 
 
 def rock(observation):

@@ -9,7 +9,7 @@ import pytest
 from minari.data_collector import EpisodeBuffer
 
 import wellworn as ww
-from wellworn.learners.rollouts import play
+from wellworn.core.rollouts import play
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")  # about authors and links left out
 

@@ -2,9 +2,10 @@ from functools import partial
 
 import numpy as np
 
-from wellworn.experiments.ilpss_rooms import acquired_skills, near_doorway
-from wellworn.experiments.ilpss_soccer import play
-from wellworn.report.reproductions import ilpss_rooms, ilpss_soccer
+from wellworn.reproductions.ilpss_rooms import findings as ilpss_rooms
+from wellworn.reproductions.ilpss_rooms.experiment import acquired_skills, near_doorway
+from wellworn.reproductions.ilpss_soccer import findings as ilpss_soccer
+from wellworn.reproductions.ilpss_soccer.experiment import play
 
 
 def test_near_means_within_two_cells_of_any_doorway():

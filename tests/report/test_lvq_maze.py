@@ -1,5 +1,5 @@
-from wellworn.experiments import lvq_maze
-from wellworn.report.reproductions.lvq_maze import reproduce
+from wellworn.reproductions.lvq_maze import experiment as lvq_maze
+from wellworn.reproductions.lvq_maze.findings import reproduce
 
 
 def test_the_reproduction_judges_by_its_own_results(tmp_path, monkeypatch):

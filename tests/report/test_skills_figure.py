@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from wellworn.report.skills import grid_picture, skills_figure
-from wellworn.skills.prototypes import Prototypes
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.skill import Region, Skill
 
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from wellworn import WellwornError
-from wellworn.skills.cover import cover
-from wellworn.skills.descent import Descent
-from wellworn.skills.examples import Examples
-from wellworn.skills.grlvq import fit_prototypes, pool_prototypes
-from wellworn.skills.prototypes import Prototypes
+from wellworn.skills.prototypes.cover import cover
+from wellworn.skills.prototypes.descent import Descent
+from wellworn.skills.prototypes.examples import Examples
+from wellworn.skills.prototypes.grlvq import fit_prototypes, pool_prototypes
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.tasks.maze import CameraMazeEnv
 
 FITS = [fit_prototypes, cover, lambda examples: pool_prototypes(examples)[0]]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from wellworn import WellwornError
-from wellworn.skills.lvq_paper import flag_prototypes, growing_lvq, lvq_pass
-from wellworn.skills.prototypes import Prototypes
+from wellworn.papers.lvq.growing import flag_prototypes, growing_lvq, lvq_pass
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.tasks.maze import CameraMazeEnv
 
 

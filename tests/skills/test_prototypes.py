@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from wellworn import WellwornError
-from wellworn.skills.prototypes import Prototypes, nearest
+from wellworn.skills.prototypes.nearest import Prototypes, nearest
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import wellworn as ww
-from wellworn.experiments.lvq_measures import Mirrored, maze_env, policy_ratio, regret
+from wellworn.reproductions.lvq_maze.scoring import Mirrored, maze_env, policy_ratio, regret
 from wellworn.transfer.lvq import pooled_prior
 
 

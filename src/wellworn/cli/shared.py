@@ -65,7 +65,7 @@ def parse_pairs(pairs: list[str] | None, parse: Any = parse_value) -> dict[str, 
 
 
 def announce_compiling() -> None:
-    from wellworn.jit import cache_folder
+    from wellworn.kernels.jit import cache_folder
 
     folder = cache_folder()
     if folder is None or not any(folder.rglob("step.step-*.nbi")):

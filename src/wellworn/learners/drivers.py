@@ -11,13 +11,14 @@ import numpy as np
 from numba import types
 
 from wellworn.compiled import RESET_TYPE, STEP_TYPE, SUCCESS, TERMINATED, TRUNCATED, CompiledEnv, Reset, Step
+from wellworn.core.experience import Episode
+from wellworn.core.replay import ACTION, ENDED, FIRST, FLAGS, REWARD, STATE
 from wellworn.errors import WellwornError
-from wellworn.jit import kernel
-from wellworn.learners.agent import Agent
-from wellworn.learners.experience import Episode
-from wellworn.learners.journal import ACTION, ENDED, FIRST, FLAGS, REWARD, STATE
-from wellworn.learners.optimism import meet_first_reward
-from wellworn.learners.step import (
+from wellworn.kernels.jit import kernel
+from wellworn.kernels.structs import RandomState, Struct, Vector
+from wellworn.learners.linear.core import Agent
+from wellworn.learners.linear.optimism import meet_first_reward
+from wellworn.learners.linear.step import (
     HAS_POINT,
     NEEDS_POINT,
     NEEDS_ROOM,
@@ -30,7 +31,6 @@ from wellworn.learners.step import (
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.observations import Observations
 from wellworn.spaces.wrappers import is_plain, old_gym
-from wellworn.structs import RandomState, Struct, Vector
 
 
 @cache
@@ -42,7 +42,7 @@ def _step_entry() -> Callable[[Agent, float, int], int]:
 def complete(agent: Agent, outcome: int) -> int:
     """Clear whatever held up a step, and finish the step."""
     while outcome < WAKE:
-        state, flags = agent.senses[None, : len(agent.lowest)], agent.flags
+        state, flags = agent.observation[None, : len(agent.lowest)], agent.flags
         if outcome == NEEDS_ROOM:
             agent.add_states(state)
             agent.model.reserve_edges(1)
@@ -56,7 +56,7 @@ def complete(agent: Agent, outcome: int) -> int:
             if not math.isfinite(agent.reward):
                 reward = "NaN" if math.isnan(agent.reward) else agent.reward
                 raise WellwornError(
-                    f"The reward at step {agent.journal.steps + 1:,} is {reward}, not a finite number. "
+                    f"The reward at step {agent.buffer.steps + 1:,} is {reward}, not a finite number. "
                     "Correct the env's reward."
                 )
             raise WellwornError(
@@ -72,14 +72,14 @@ def begin(agent: Agent) -> None:
 
 
 def replay(agent: Agent) -> None:
-    """Teach the agent what its journal holds. It ends in the present state, with a fresh action."""
-    entries, width = agent.journal.in_order(), len(agent.lowest)
+    """Teach the agent what its buffer holds. It ends in the present state, with a fresh action."""
+    entries, width = agent.buffer.in_order(), len(agent.lowest)
     taken = [*np.maximum(entries[1:, ACTION], 0).astype(int).tolist(), -1]
     masked, act = agent.masked, _step_entry()
     agent.replaying, agent.masked = True, False
     agent.traces.clear()
     for entry, action in zip(entries, taken, strict=True):
-        agent.senses[:width], agent.forced = entry[STATE:], action
+        agent.observation[:width], agent.forced = entry[STATE:], action
         if action < 0:
             agent.masked = masked
         complete(agent, act(agent, entry[REWARD], int(entry[FLAGS])))
@@ -97,10 +97,10 @@ class PythonDriver:
         success: Callable[[Episode], bool] | None,
     ) -> None:
         self.env, self.actions, self.success = env, actions, success
-        self.senses = np.ones(observations.width + actions.n)
+        self.observation = np.ones(observations.width + actions.n)
         self.masked = self.reports_success = False
-        self._mask = self.senses[observations.width :]
-        self._write = observations.writer(self.senses)
+        self._mask = self.observation[observations.width :]
+        self._write = observations.writer(self.observation)
         self._episode = Episode([])
 
     def reset(self, seed: int | None = None) -> None:
@@ -234,9 +234,9 @@ def _loop(agent: Agent, reset: Reset, env_step: Step, env: _EnvState) -> int:
     while action >= RESET:
         reward, flags = 0.0, FIRST
         if action == RESET:
-            reset(env.world, env.random, agent.senses)
+            reset(env.world, env.random, agent.observation)
         else:
-            reward, flags = env_step(env.world, env.random, action, agent.senses)
+            reward, flags = env_step(env.world, env.random, action, agent.observation)
             flags &= ENDED | SUCCESS
         action = quick_step(agent, reward, flags)
     return action

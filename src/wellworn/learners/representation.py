@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wellworn.learners.agent import NEVER, Agent
-from wellworn.learners.experience import Transitions
-from wellworn.learners.settings import Settings
-from wellworn.learners.table import Table
-from wellworn.learners.tiles import Tiles, choose_ranges
+from wellworn.core.experience import Transitions
+from wellworn.core.settings import Settings
+from wellworn.learners.linear.core import NEVER, Agent
+from wellworn.policies.table import Table
+from wellworn.policies.tiles import Tiles, choose_ranges
 from wellworn.spaces.observations import Observations
 
 FIRST_REVIEW, LAST_REVIEW = 100, 2**15
@@ -34,14 +34,14 @@ def first_coder(
 def next_review(agent: Agent) -> int:
     """The step at which to look again."""
     settled = agent.settings.wants_table or agent.features.observations.discrete.all()
-    steps = agent.journal.steps
+    steps = agent.buffer.steps
     return NEVER if settled or steps >= LAST_REVIEW else max(FIRST_REVIEW, 2 * steps)
 
 
 def better_coder(agent: Agent) -> Tiles | None:
     """New tiles, if the present table or tiles do not suit the states seen."""
     observations, settings = agent.features.observations, agent.settings
-    steps = agent.journal.transitions()
+    steps = agent.buffer.transitions()
     states = np.vstack([steps.states, steps.next_states])
     if agent.tiled:
         low, high = agent.tiles.low, agent.tiles.high

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from wellworn.jit import Array, Floats
-from wellworn.learners.solution import Solution
-from wellworn.learners.table import Table
-from wellworn.skills.cover import cover
-from wellworn.skills.examples import Examples
-from wellworn.skills.grlvq import fit_prototypes
+from wellworn.arrays import Array, Floats
+from wellworn.core.solution import Solution
+from wellworn.policies.table import Table
 from wellworn.skills.mixture.bags import LARGEST
-from wellworn.skills.prototypes import Prototypes
+from wellworn.skills.prototypes.cover import cover
+from wellworn.skills.prototypes.examples import Examples
+from wellworn.skills.prototypes.grlvq import fit_prototypes
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.regions import sampled
 from wellworn.skills.skill import Region
 from wellworn.spaces.features import Features
@@ -47,7 +47,7 @@ def bag_of(solution: Solution, features: Features, most: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Lender:
+class SourcePolicy:
     """A task's policy, flattened through its own options: the best actions (n, A) at points (n, d)."""
 
     points: Floats

@@ -7,11 +7,13 @@ from itertools import count
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
+from wellworn.core.run import Run
+from wellworn.core.solution import Solution
 from wellworn.errors import WellwornError, unknown
-from wellworn.learners.run import Run
-from wellworn.learners.solution import Solution
-from wellworn.library import imports, packing, upkeep
+from wellworn.library import upkeep
 from wellworn.library.borrowing import revived
+from wellworn.library.imports import adding as imports
+from wellworn.library.records import packing
 from wellworn.library.shortlist import SHORTLIST_SIZE, Shortlist, checked_shortlist, with_task, without_task
 from wellworn.library.task import Task, about_task, checked_about
 from wellworn.skills.skill import Skill
@@ -21,7 +23,7 @@ from wellworn.spaces.observations import Observations
 from wellworn.store import Format, Record, Store
 
 if TYPE_CHECKING:
-    from wellworn.learners.abstract_policy import AbstractPolicy
+    from wellworn.policies.abstract import AbstractPolicy
 
 FORMAT = Format("library", application_id=int.from_bytes(b"WWLB"), version=1)
 
@@ -182,7 +184,7 @@ class Library:
 
     def keep_abstraction(self, name: str, policy: "AbstractPolicy") -> None:
         """Store the result of `ww.abstract` beside the task of that name."""
-        from wellworn.library.abstractions import pack_abstraction
+        from wellworn.library.records.abstractions import pack_abstraction
 
         with self._store.transaction(write=True):
             self.task(name)
@@ -192,7 +194,7 @@ class Library:
 
     def abstraction(self, name: str, features: Callable[[Any], Any] | None = None) -> "AbstractPolicy | None":
         """The abstraction stored beside a task, if any. One in custom features needs that function again."""
-        from wellworn.library.abstractions import unpack_abstraction
+        from wellworn.library.records.abstractions import unpack_abstraction
 
         with self._store.transaction(), self._store.decoding(name):
             self.task(name)

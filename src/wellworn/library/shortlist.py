@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from wellworn.jit import Array, Floats
-from wellworn.learners.options import Options
-from wellworn.learners.policy import Policy
-from wellworn.learners.solution import Solution
+from wellworn.arrays import Array, Floats
+from wellworn.core.solution import Solution
+from wellworn.policies.linear import Policy
+from wellworn.policies.options import Options
 
 SHORTLIST_SIZE = 12
 # name -> its distances from the members that were there when it joined

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from wellworn.jit import Array, Floats
-from wellworn.learners.policy import Policy
-from wellworn.learners.solution import Solution
+from wellworn.arrays import Array, Floats
+from wellworn.core.solution import Solution
+from wellworn.policies.linear import Policy
 
 
 @dataclass(frozen=True)

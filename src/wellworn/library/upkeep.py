@@ -5,10 +5,10 @@ A skill keeps its name and fragment for life, so its count of uses means somethi
 
 import numpy as np
 
-from wellworn.learners.run import Run
-from wellworn.library.borrowing import Lender, bag_of, can_place
+from wellworn.core.run import Run
+from wellworn.library.borrowing import SourcePolicy, bag_of, can_place
 from wellworn.library.task import Task
-from wellworn.skills.examples import Examples
+from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.regions import fit_kernels, quantile_region
 from wellworn.skills.skill import REPAIRED, Region, Skill
 from wellworn.spaces.features import Features
@@ -43,12 +43,12 @@ def with_skills_of(newest: Task, skills: list[Skill], others: list[Task], featur
     bags = [bag_of(task.solution, features, STATES // 2) for task in others]
     kernels = fit_kernels([*filter(len, bags), bag], KERNELS, SIMILAR_TASKS, STATES, REGULARISATION)
     regions = list(map(quantile_region, kernels.means, kernels.covariances))
-    lender = Lender.of(newest.solution, features)
+    source = SourcePolicy.of(newest.solution, features)
     for region, weight in zip(regions, kernels.weights[-1], strict=True):
-        examples = lender.examples(region) if weight > LEAST_WEIGHT else None
+        examples = source.examples(region) if weight > LEAST_WEIGHT else None
         if examples is not None and not any(_does_the_same(skill, examples) for skill in kept):
             made += 1
-            kept.append(Skill(f"{newest.name}/{made}", region, lender.fragment(examples), newest.name))
+            kept.append(Skill(f"{newest.name}/{made}", region, source.fragment(examples), newest.name))
     return [*_pruned(kept, regions, newest.name), *(skill for skill in skills if skill.method != REPAIRED)]
 
 

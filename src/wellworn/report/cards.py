@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
-from wellworn.experiments.lvq_measures import state_numbers
-from wellworn.jit import Ints
-from wellworn.learners.abstract_policy import AbstractPolicy
-from wellworn.report.style import label, new_figure
+from wellworn.arrays import Ints
+from wellworn.output.style import label, new_figure
+from wellworn.policies.abstract import AbstractPolicy
+from wellworn.reproductions.lvq_maze.scoring import state_numbers
 from wellworn.tasks.maze import Maze
 from wellworn.tasks.maze.camera import COMPASS
 

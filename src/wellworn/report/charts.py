@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from wellworn.experiments import intervals
-from wellworn.experiments.lifetime import Lifetime
-from wellworn.experiments.metrics import Analysis
+from wellworn.comparison.analysis import intervals
+from wellworn.comparison.analysis.metrics import Analysis
+from wellworn.comparison.lifetime import Lifetime
+from wellworn.output.style import label, new_figure
 from wellworn.report.skills import FAINT, INK, colour_of, grid_picture, skills_figure
-from wellworn.report.style import label, new_figure
 from wellworn.tasks.rooms import DIRECTIONS, MOVES
 
 SCRATCH_COLOUR = "#757b85"

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from wellworn.arrays import Floats
 from wellworn.errors import unknown
-from wellworn.jit import Floats
-from wellworn.learners.abstract_policy import AbstractPolicy, name_actions
 from wellworn.library import Library, Task
 from wellworn.library.borrowing import can_place
-from wellworn.report.output import write_picture
+from wellworn.output.files import write_picture
+from wellworn.policies.abstract import AbstractPolicy, name_actions
 from wellworn.skills.skill import Skill
 
 LISTED_SKILLS, LISTED_PROTOTYPES, LISTED_FEATURES = 12, 4, 4

@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from wellworn.experiments.lifetime import Lifetime
-from wellworn.experiments.metrics import Analysis
+from wellworn.comparison.analysis.metrics import Analysis
+from wellworn.comparison.lifetime import Lifetime
 from wellworn.report import charts, wording
 
 MAX_TASK_CHARTS, MAX_SOURCE_TASKS, MAX_NOTES, MAX_SKILL_CHARTS = 12, 30, 8, 8

@@ -11,8 +11,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from matplotlib.ticker import MaxNLocator
 
-from wellworn.jit import Array, Floats, Ints
-from wellworn.report.style import label, new_figure
+from wellworn.arrays import Array, Floats, Ints
+from wellworn.output.style import label, new_figure
 from wellworn.skills.regions import sampled
 from wellworn.skills.skill import Region, Skill
 from wellworn.tasks.rooms.env import FLOOR, WALL

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from math import isnan
 from typing import Any
 
+from wellworn.comparison.analysis.metrics import Analysis
 from wellworn.errors import unknown
-from wellworn.experiments.metrics import Analysis
 
 Row = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from math import isfinite, isinf, isnan
 from typing import NamedTuple
 
-from wellworn.experiments.intervals import FEWEST_SEEDS, Estimate
-from wellworn.experiments.metrics import Analysis
-from wellworn.report.terminal import printable
+from wellworn.comparison.analysis.intervals import FEWEST_SEEDS, Estimate
+from wellworn.comparison.analysis.metrics import Analysis
+from wellworn.output.terminal import printable
 
 
 class Metric(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wellworn.jit import Floats, Ints
+from wellworn.arrays import Floats, Ints
 from wellworn.skills.mixture import SharedMixture
 from wellworn.skills.skill import Region
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from wellworn.jit import Array, Floats
-from wellworn.skills.prototypes import Prototypes
+from wellworn.arrays import Array, Floats
+from wellworn.skills.prototypes.nearest import Prototypes
 
 REPAIRED, PUBLISHED = "ilpss", "ilpss-paper"
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from wellworn.arrays import Array, Ints
 from wellworn.errors import WellwornError, whole_number
-from wellworn.jit import Array, Ints
 from wellworn.spaces.description import Description, bounds, spelled
 
 MAX_ACTIONS = 4096

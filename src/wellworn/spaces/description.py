@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from wellworn.arrays import Array
 from wellworn.errors import WellwornError
-from wellworn.jit import Array
 
 Description = dict[str, Any]
 MAX_WIDTH = 4096  # numbers in an observation or an action

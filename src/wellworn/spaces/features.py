@@ -7,8 +7,8 @@ from typing import Any, Self
 import gymnasium as gym
 import numpy as np
 
+from wellworn.arrays import Floats, Ints
 from wellworn.errors import WellwornError
-from wellworn.jit import Floats, Ints
 from wellworn.spaces.observations import Observations
 from wellworn.spaces.wrappers import layers
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from wellworn.arrays import Array, Floats
 from wellworn.errors import WellwornError
-from wellworn.jit import Array, Floats
 from wellworn.spaces.description import Description, bounds, check_width, parts_of, spelled
 
 

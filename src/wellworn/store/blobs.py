@@ -7,8 +7,8 @@ import zlib
 
 import numpy as np
 
+from wellworn.arrays import Array
 from wellworn.errors import WellwornError
-from wellworn.jit import Array
 
 MAX_ARRAY_BYTES = 2**29
 TIGHTEST_PACKING = 1100  # more than zlib can reach

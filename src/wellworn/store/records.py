@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
 
+from wellworn.arrays import Array
 from wellworn.errors import WellwornError
-from wellworn.jit import Array
 from wellworn.store import blobs
 from wellworn.store.database import Database, Format
 

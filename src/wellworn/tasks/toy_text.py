@@ -9,9 +9,10 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 from gymnasium.wrappers import TimeLimit
 
 from wellworn import rng
+from wellworn.arrays import Array, Floats
 from wellworn.compiled import TERMINATED, CompiledEnv
 from wellworn.errors import WellwornError
-from wellworn.jit import Array, Floats, inlined, kernel
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.spaces.wrappers import check_single, is_plain, time_limit
 
 # Only for these is it known, from their source, that `reset` and `step` follow the table.

@@ -7,16 +7,16 @@ from wellworn.transfer.method import Method
 
 # name -> module and class, loaded on first use
 METHODS = {
-    "auto": "auto:Auto",
-    "scratch": "method:Method",
-    "ilpss": "ilpss:Ilpss",
-    "ilpss-paper": "ilpss_paper:IlpssPaper",
-    "lvq": "lvq:Lvq",
-    "lvq-paper": "lvq_paper:LvqPaper",
-    "last": "baselines:Last",
-    "mean": "baselines:Mean",
-    "max": "baselines:Max",
-    "prq": "baselines:PolicyReuse",
+    "auto": "transfer.auto:Auto",
+    "scratch": "transfer.method:Method",
+    "ilpss": "transfer.ilpss:Ilpss",
+    "ilpss-paper": "papers.ilpss.method:IlpssPaper",
+    "lvq": "transfer.lvq:Lvq",
+    "lvq-paper": "papers.lvq.method:LvqPaper",
+    "last": "transfer.baselines:Last",
+    "mean": "transfer.baselines:Mean",
+    "max": "transfer.baselines:Max",
+    "prq": "transfer.baselines:PolicyReuse",
 }
 
 
@@ -24,4 +24,4 @@ def method_class(name: str) -> type[Method]:
     if not isinstance(name, str) or name not in METHODS:
         raise unknown("method", name, METHODS)
     module, _, attribute = METHODS[name].partition(":")
-    return getattr(import_module(f"wellworn.transfer.{module}"), attribute)
+    return getattr(import_module(f"wellworn.{module}"), attribute)

@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from wellworn.jit import Ints
-from wellworn.learners.agent import Agent
-from wellworn.learners.options import Options
-from wellworn.learners.run import Run
-from wellworn.learners.solution import Solution
-from wellworn.learners.table import Table
+from wellworn.arrays import Ints
+from wellworn.core.run import Run
+from wellworn.core.solution import Solution
+from wellworn.learners.linear.core import Agent
 from wellworn.library import Task
+from wellworn.policies.options import Options
+from wellworn.policies.table import Table
 from wellworn.transfer.dynamics import dynamics_of
 from wellworn.transfer.idle_actions import IdleActions
 from wellworn.transfer.lvq import Lvq
@@ -29,7 +29,7 @@ LEAST_EXPLAINED = 0.1
 class _MatchedLvq(Lvq):
     matched: dict[str, Solution] = field(default_factory=dict)
 
-    def lenders(self) -> dict[str, Solution]:
+    def sources_(self) -> dict[str, Solution]:
         return self.matched
 
 
@@ -69,11 +69,11 @@ class Auto(Method):
 
     def revise(self, agent: Agent) -> None:
         for companion in self._beside:
-            if agent.journal.steps >= companion.wake_step:
+            if agent.buffer.steps >= companion.wake_step:
                 companion.revise(agent)
         if self._strategy.due(agent):
             self._strategy.revise(agent)
-        if self._looks and agent.journal.steps >= self._looks[0]:
+        if self._looks and agent.buffer.steps >= self._looks[0]:
             self._looks.pop(0)
             self._look(agent)
         self._follow()
@@ -93,7 +93,7 @@ class Auto(Method):
             return
         if np.isnan(self.features(seen)).any():  # derived coordinates do not place unknown states
             return
-        steps = agent.journal.transitions()
+        steps = agent.buffer.transitions()
         fits = {task.name: dynamics_of(task.solution).fit(steps) for task in self._successful}
         fits = {
             name: fit

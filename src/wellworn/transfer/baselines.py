@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from wellworn.arrays import Array, Floats
+from wellworn.core.solution import Solution
 from wellworn.errors import fraction
-from wellworn.jit import Array, Floats
-from wellworn.learners.agent import Agent
-from wellworn.learners.optimism import expect_rewards
-from wellworn.learners.solution import Solution
-from wellworn.learners.table import Table
+from wellworn.learners.linear.core import Agent
+from wellworn.learners.linear.optimism import expect_rewards
 from wellworn.library import Task
+from wellworn.policies.table import Table
 from wellworn.transfer.method import Method, weights_in
 
 
@@ -102,7 +102,7 @@ class PolicyReuse(Method):
         self._draw(agent)
 
     def revise(self, agent: Agent) -> None:
-        earned = agent.journal.returns[-1]
+        earned = agent.buffer.returns[-1]
         self._totals[self._followed] += earned
         self._counts[self._followed] += 1
         self._range = min(self._range[0], earned), max(self._range[1], earned)
@@ -118,8 +118,8 @@ class PolicyReuse(Method):
             gains = np.where(
                 self._counts, (self._totals / np.maximum(self._counts, 1) - low) / (high - low), 1.0
             )
-        chances = np.exp(self._sharpening * agent.journal.episodes * len(gains) * (gains - gains.max()))
+        chances = np.exp(self._sharpening * agent.buffer.episodes * len(gains) * (gains - gains.max()))
         self._followed = int(self.random.choice(len(gains), p=chances / chances.sum()))
         own = self._followed == len(self._names)
         agent.guide, agent.follow_first = (0, 0.0) if own else (self._followed, 1.0)
-        self.wake_episode = agent.journal.episodes + 1
+        self.wake_episode = agent.buffer.episodes + 1

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from wellworn.jit import Floats, Ints
-from wellworn.learners.experience import Transitions
-from wellworn.learners.solution import Solution
+from wellworn.arrays import Floats, Ints
+from wellworn.core.experience import Transitions
+from wellworn.core.solution import Solution
 from wellworn.transfer.matching import MAX_MATCHED_ACTIONS, match_actions
 
 WAVES = 32  # random Fourier features (Rahimi and Recht, 2007)

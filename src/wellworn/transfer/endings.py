@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from wellworn.jit import Array
-from wellworn.learners.model import Edges
+from wellworn.arrays import Array
+from wellworn.learners.sweeping.model import Edges
 from wellworn.transfer.table_source import TableSource
 
 CERTAIN_DANGER = 0.7  # the share of the prior at which a state's bad ending is believed without a visit

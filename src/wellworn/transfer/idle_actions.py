@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wellworn.jit import Array, Ints
-from wellworn.learners.agent import NEVER, SWEEPING, Agent
-from wellworn.learners.model import Edges
+from wellworn.arrays import Array, Ints
+from wellworn.learners.linear.core import NEVER, SWEEPING, Agent
+from wellworn.learners.sweeping.model import Edges
 from wellworn.library import Task
 from wellworn.transfer.method import Method
 
@@ -32,10 +32,10 @@ class IdleActions(Method):
         models = [task.solution.edges for task in self.tasks if task.solution.edges is not None]
         self.count = min((int(_idle(edges, agent.actions).sum()) for edges in models), default=0)
         if self.count and agent.learner == SWEEPING:
-            self.wake_step = agent.journal.steps + agent.actions
+            self.wake_step = agent.buffer.steps + agent.actions
 
     def revise(self, agent: Agent) -> None:
-        steps, expiry = agent.journal.steps, EXPIRY * agent.table.count * agent.actions
+        steps, expiry = agent.buffer.steps, EXPIRY * agent.table.count * agent.actions
         if self.sources:
             self.wake_step = expiry
             if steps >= expiry:

@@ -10,13 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from wellworn.jit import Floats
-from wellworn.learners.agent import NEVER, SWEEPING, Agent
-from wellworn.learners.optimism import expect_rewards
-from wellworn.learners.options import OUTSIDE, Options
-from wellworn.learners.run import Run
-from wellworn.learners.solution import Solution
+from wellworn.arrays import Floats
+from wellworn.core.run import Run
+from wellworn.core.solution import Solution
+from wellworn.learners.linear.core import NEVER, SWEEPING, Agent
+from wellworn.learners.linear.optimism import expect_rewards
 from wellworn.library.borrowing import revived
+from wellworn.policies.options import OUTSIDE, Options
 from wellworn.skills.regions import sampled
 from wellworn.skills.skill import REPAIRED, Skill
 from wellworn.transfer.baselines import table_states
@@ -41,21 +41,21 @@ class Ilpss(SkillMethod):
         return [skill for skill in skills if len(self.library.task(skill.source).solution.traces)]
 
     @cached_property
-    def _lenders(self) -> "_Lenders":
+    def _sources(self) -> "_Sources":
         names = dict.fromkeys(skill.source for skill in self.skills())
-        return _Lenders([revived(self.library.task(name).solution, self.features) for name in names])
+        return _Sources([revived(self.library.task(name).solution, self.features) for name in names])
 
     def start(self, agent: Agent) -> None:
         if not self.skills():
             return
-        lenders = self._lenders
+        sources_ = self._sources
         agent.optimistic = False
-        expect_rewards(agent, *(solution.samples for solution in lenders.solutions))
+        expect_rewards(agent, *(solution.samples for solution in sources_.solutions))
         if self._withdrawn:
             self._withdraw(agent)
             return
         if agent.tiled:
-            size = np.sqrt(np.mean(lenders.traced**2))
+            size = np.sqrt(np.mean(sources_.traced**2))
             behind = TILE_MARGIN * size * (np.arange(agent.choices) < agent.actions)
             agent.start_tiles_from(self._tile_values(agent) - behind / len(agent.rows))
         else:
@@ -63,33 +63,33 @@ class Ilpss(SkillMethod):
             # outcomes are random until they prove not to be, and leans on the first values meanwhile.
             agent.model.caution = CAUTION
             agent.model.second_tries = agent.model.second_outcomes = DOUBTS
-            states = table_states(lenders.solutions, len(agent.lowest))
+            states = table_states(sources_.solutions, len(agent.lowest))
             agent.start_table_from(lambda states: self._table_values(agent, states), states)
-        self.wake_episode = agent.journal.episodes + lenders.patience
+        self.wake_episode = agent.buffer.episodes + sources_.patience
 
     def _tile_values(self, agent: Agent) -> Floats:
-        solutions = self._lenders.solutions
+        solutions = self._sources.solutions
         states = np.vstack([sampled(x.states, FITTED_STATES // len(solutions)) for x in solutions])
-        return agent.tiles.fit(states, self._lenders.values(states)).repeat(agent.choices, axis=1)
+        return agent.tiles.fit(states, self._sources.values(states)).repeat(agent.choices, axis=1)
 
     def _table_values(self, agent: Agent, states: Floats) -> Floats:
         proposals, _ = agent.options.offers(self.features(states))
         votes = (proposals[:, :, None] == np.arange(agent.actions)).sum(axis=1)
         most = votes.max(axis=1, keepdims=True)
-        behind = TABLE_MARGIN * self._lenders.gap * (most - votes) / np.maximum(most, 1)
-        return self._lenders.values(states) - behind
+        behind = TABLE_MARGIN * self._sources.gap * (most - votes) / np.maximum(most, 1)
+        return self._sources.values(states) - behind
 
     def revise(self, agent: Agent) -> None:
-        journal, lenders = agent.journal, self._lenders
-        before, self._good_episodes = self._good_episodes, int((journal.returns > lenders.bar).sum())
+        buffer, sources_ = agent.buffer, self._sources
+        before, self._good_episodes = self._good_episodes, int((buffer.returns > sources_.bar).sum())
         self._withdrawn = self._good_episodes == before
         settled = self._withdrawn or self._good_episodes >= PROOF
-        self.wake_episode = NEVER if settled else journal.episodes + lenders.patience
+        self.wake_episode = NEVER if settled else buffer.episodes + sources_.patience
         if self._withdrawn:
             self._withdraw(agent)
             self.notes.append(
-                f"The skills were withdrawn after episode {journal.episodes:,}: "
-                f"{lenders.patience:,} episodes in a row had returned no more than {lenders.bar:.4g}."
+                f"The skills were withdrawn after episode {buffer.episodes:,}: "
+                f"{sources_.patience:,} episodes in a row had returned no more than {sources_.bar:.4g}."
             )
 
     def _withdraw(self, agent: Agent) -> None:
@@ -101,7 +101,7 @@ class Ilpss(SkillMethod):
             return
         learnt = agent.weights.copy()
         agent.optimistic = True
-        expect_rewards(agent, agent.journal.transitions())
+        expect_rewards(agent, agent.buffer.transitions())
         agent.start_table_from(None)
         if agent.learner != SWEEPING:
             np.copyto(agent.weights, learnt, where=agent.rates.history.reshape(learnt.shape) != 0)
@@ -113,7 +113,7 @@ class Ilpss(SkillMethod):
             run.policy = replace(run.policy, weights=weights, options=Options())
 
 
-class _Lenders:
+class _Sources:
     """What the skills' source tasks say about a task like theirs.
 
     `traced` has the values of states on their successful traces, and `gap` is the mean lead of the best

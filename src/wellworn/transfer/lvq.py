@@ -10,20 +10,20 @@ from typing import ClassVar
 
 import numpy as np
 
+from wellworn.arrays import Array, Floats, Ints
 from wellworn.compiled import TERMINATED
+from wellworn.core.experience import Transitions
+from wellworn.core.labels import accepted_actions, acted_states, open_scores
+from wellworn.core.replay import FLAGS
+from wellworn.core.run import Run
+from wellworn.core.solution import Solution
 from wellworn.errors import whole_number
-from wellworn.jit import Array, Floats, Ints
-from wellworn.learners.agent import NEVER, SWEEPING, Agent
 from wellworn.learners.drivers import replay
-from wellworn.learners.experience import Transitions
-from wellworn.learners.journal import FLAGS
-from wellworn.learners.labels import accepted_actions, acted_states, open_scores
-from wellworn.learners.optimism import expect_rewards
-from wellworn.learners.run import Run
-from wellworn.learners.solution import Solution
-from wellworn.skills.examples import Examples
-from wellworn.skills.grlvq import pool_prototypes
-from wellworn.skills.prototypes import Prototypes
+from wellworn.learners.linear.core import NEVER, SWEEPING, Agent
+from wellworn.learners.linear.optimism import expect_rewards
+from wellworn.skills.prototypes.examples import Examples
+from wellworn.skills.prototypes.grlvq import pool_prototypes
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.spaces.features import Features
 from wellworn.transfer.method import Method
 
@@ -134,15 +134,15 @@ class Lvq(Method):
         self._weight, self._pooled, self._confirmed = 1.0, False, False
         whole_number("prototypes", self.prototypes, 1)
 
-    def lenders(self) -> dict[str, Solution]:
+    def sources_(self) -> dict[str, Solution]:
         return {task.name: task.solution for task in self.library.shortlist()}
 
     def _pool(self) -> None:
-        lenders = {name: x for name, x in self.lenders().items() if x.episodes["success"].any()}
-        self._solutions, self._pooled = list(lenders.values()), True
+        sources_ = {name: x for name, x in self.sources_().items() if x.episodes["success"].any()}
+        self._solutions, self._pooled = list(sources_.values()), True
         self.prior = self._fallback = pooled_prior(self._solutions, self.features, self.prototypes)
         if self.prior:
-            self.sources = dict.fromkeys(lenders, 1 / len(lenders))
+            self.sources = dict.fromkeys(sources_, 1 / len(sources_))
         else:
             self.notes.append("No earlier task had a successful episode, so there was nothing to pool.")
 
@@ -152,12 +152,12 @@ class Lvq(Method):
         if self.prior is None:
             return
         expect_rewards(agent, *(solution.samples for solution in self._solutions))
-        self.wake_episode, self.wake_step = agent.journal.episodes + 1, NEVER
+        self.wake_episode, self.wake_step = agent.buffer.episodes + 1, NEVER
         if agent.tiled:
             self._start_tiles(agent, self.prior)
         else:
             self._start_table(agent, self.prior, self._weight)
-            self.wake_step = agent.journal.steps + PATIENCE * self._longest_success()
+            self.wake_step = agent.buffer.steps + PATIENCE * self._longest_success()
 
     def _longest_success(self) -> int:
         episodes = [solution.episodes for solution in self._solutions]
@@ -179,21 +179,21 @@ class Lvq(Method):
 
     def revise(self, agent: Agent) -> None:
         assert self.prior
-        journal, self.wake_step = agent.journal, NEVER
+        buffer, self.wake_step = agent.buffer, NEVER
         if agent.tiled:
             self._follow_less(agent)
             return
-        self.wake_episode = journal.episodes + 1 + journal.episodes // 4
-        if not journal.episodes:
+        self.wake_episode = buffer.episodes + 1 + buffer.episodes // 4
+        if not buffer.episodes:
             self._give_up(agent, "the first episode took far longer than it foretold")
-        elif self.prior.refuted_by(journal.transitions(last=5000)):
+        elif self.prior.refuted_by(buffer.transitions(last=5000)):
             self._give_up(agent, "it misjudged where episodes end")
         elif agent.learner == SWEEPING:
             self._fade(agent, self.prior)
 
     def _fade(self, agent: Agent, prior: PooledPrior) -> None:
         """A prior that is a little too low hides some shortcuts, and a greedy learner would never look."""
-        tries = agent.journal.steps / (agent.used_rows * agent.actions)
+        tries = agent.buffer.steps / (agent.used_rows * agent.actions)
         weight = min([self._weight, *(weight for after, weight in FADING if tries > after)])
         if not weight:
             self._drop(agent)
@@ -202,7 +202,7 @@ class Lvq(Method):
         self._weight = weight
 
     def _give_up(self, agent: Agent, reason: str) -> None:
-        self.notes.append(f"The pooled prior was dropped at step {agent.journal.steps:,}: {reason}.")
+        self.notes.append(f"The pooled prior was dropped at step {agent.buffer.steps:,}: {reason}.")
         self.sources = {}
         self._drop(agent)
 
@@ -218,11 +218,11 @@ class Lvq(Method):
 
     def _follow_less(self, agent: Agent) -> None:
         """Less with each episode, and much less after one that did not end as the sources' successes did."""
-        terminated = int(agent.journal.latest[FLAGS]) & TERMINATED > 0
+        terminated = int(agent.buffer.latest[FLAGS]) & TERMINATED > 0
         familiar = any(solution.traces.terminated.any() == terminated for solution in self._solutions)
         self._confirmed |= familiar
         agent.follow_first *= FOLLOW_DECAY if familiar else FOLLOW_SETBACK
-        self.wake_episode = agent.journal.episodes + 1
+        self.wake_episode = agent.buffer.episodes + 1
         if agent.follow_first < 0.01:
             agent.follow_first, self.wake_episode = 0.0, NEVER
             if not self._confirmed:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wellworn.jit import Floats, Ints
+from wellworn.arrays import Floats, Ints
 
 MAX_MATCHED_ACTIONS = 64
 

@@ -5,14 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from wellworn.jit import Floats
-from wellworn.learners.agent import NEVER, Agent
-from wellworn.learners.policy import Policy
-from wellworn.learners.run import Run
-from wellworn.learners.settings import Settings
-from wellworn.learners.solution import Solution
-from wellworn.learners.tiles import Tiles
+from wellworn.arrays import Floats
+from wellworn.core.run import Run
+from wellworn.core.settings import Settings
+from wellworn.core.solution import Solution
+from wellworn.learners.linear.core import NEVER, Agent
 from wellworn.library import Library
+from wellworn.policies.linear import Policy
+from wellworn.policies.tiles import Tiles
 from wellworn.skills.skill import Skill
 from wellworn.spaces.features import Features
 
@@ -44,13 +44,13 @@ class Method:
         return []
 
     def start(self, agent: Agent) -> None:
-        """Give the head start. The agent has learnt nothing, though its journal may hold steps to replay."""
+        """Give the head start. The agent has learnt nothing, though its buffer may hold steps to replay."""
 
     def due(self, agent: Agent) -> bool:
-        journal = agent.journal
+        buffer = agent.buffer
         return (
-            journal.steps >= self.wake_step
-            or journal.episodes >= self.wake_episode
+            buffer.steps >= self.wake_step
+            or buffer.episodes >= self.wake_episode
             or agent.model.surprises >= agent.wake_surprises
         )
 
@@ -58,7 +58,7 @@ class Method:
         """Called at `wake_step`, `wake_episode` or `agent.wake_surprises`; it must move those on."""
 
     def note(self, agent: Agent, event: str) -> None:
-        self.notes.append(f"Step {agent.journal.steps:,}: {event}.")
+        self.notes.append(f"Step {agent.buffer.steps:,}: {event}.")
 
     def stop(self, agent: Agent) -> None:
         """Take back what only served to explore, before the final policy is read off."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wellworn.jit import Ints
-from wellworn.learners.agent import NEVER, SWEEPING, Agent
-from wellworn.learners.model import ALARM, Edges, Model
-from wellworn.learners.optimism import expect_rewards
-from wellworn.learners.planning import endless_value, solve
-from wellworn.learners.rewards import RewardRange
-from wellworn.learners.solution import counted_edges
+from wellworn.arrays import Ints
+from wellworn.core.solution import counted_edges
+from wellworn.learners.linear.core import NEVER, SWEEPING, Agent
+from wellworn.learners.linear.optimism import expect_rewards
+from wellworn.learners.linear.rewards import RewardRange
+from wellworn.learners.sweeping.model import ALARM, Edges, Model
+from wellworn.learners.sweeping.planning import endless_value, solve
 from wellworn.library import Task
 from wellworn.transfer.endings import Endings
 from wellworn.transfer.matching import relabelled, relabelling, softmax
@@ -42,7 +42,7 @@ class ModelPrior(Method):
         self._retired = self._told_of_goal = self._walls_doubted = False
         pairs = max(int(np.count_nonzero(source.totals)) for source in self._sources)
         noisy = any(source.randomness > NOISY or source.reward_noise for source in self._sources)
-        self._expiry = agent.journal.steps + pairs * (NOISY_EXPIRY if noisy else EXPIRY)
+        self._expiry = agent.buffer.steps + pairs * (NOISY_EXPIRY if noisy else EXPIRY)
         late = [task.episodes[-20:] for task in self.tasks]
         steps_a_success = max(
             (int(x["steps"].sum() / x["success"].sum()) for x in late if x["success"].sum() > 2), default=0
@@ -53,7 +53,7 @@ class ModelPrior(Method):
         self.revise(agent)
 
     def revise(self, agent: Agent) -> None:
-        steps, real = agent.journal.steps, _real_edges(agent)
+        steps, real = agent.buffer.steps, _real_edges(agent)
         self._weigh(agent, real)
         self._expect_their_rewards(agent)
         endings = self._endings(agent, real)
@@ -66,7 +66,7 @@ class ModelPrior(Method):
             self._retire(agent, real, "no earlier task fitted, so learning went on from scratch")
         elif steps >= self._deadline:
             self._retire(agent, real, "the earlier tasks led to no goal, so learning went on from scratch")
-        elif steps >= self._expiry or (agent.learner != SWEEPING and agent.journal.wrapped):
+        elif steps >= self._expiry or (agent.learner != SWEEPING and agent.buffer.wrapped):
             self._retire(agent, real, "the earlier tasks had done their part, and full exploring resumed")
         else:
             self._walls_doubted |= steps >= self._doubting_step
@@ -94,7 +94,7 @@ class ModelPrior(Method):
         lending = [source for source in self._sources if not source.contradicted]
         if lending != self._lending:
             self._lending, agent.reward_range = lending, RewardRange()
-            expect_rewards(agent, agent.journal.transitions(), *(source.samples for source in lending))
+            expect_rewards(agent, agent.buffer.transitions(), *(source.samples for source in lending))
 
     def _lean_on_sources(
         self, agent: Agent, real: Edges, pooled: PooledPrior | None, endings: Endings | None
@@ -110,7 +110,7 @@ class ModelPrior(Method):
         _plan(agent, real, prior, doubt=pooled.changed_share if pooled else 0.0)
 
     def _set_alarms(self, agent: Agent, endings: Endings | None) -> None:
-        steps, episodes, model = agent.journal.steps, agent.journal.episodes, agent.model
+        steps, episodes, model = agent.buffer.steps, agent.buffer.episodes, agent.model
         if endings and agent.learner == SWEEPING:
             model.unsure[: len(endings.goals)], model.alarms[: len(endings.goals)] = (
                 ~endings.entered,
@@ -136,13 +136,13 @@ class ModelPrior(Method):
         if agent.learner == SWEEPING and real.rewards.any():
             # The sources' prizes may be far above any here.
             agent.reward_range = RewardRange()
-            expect_rewards(agent, agent.journal.transitions())
-        if agent.learner == SWEEPING or not agent.journal.wrapped:
+            expect_rewards(agent, agent.buffer.transitions())
+        if agent.learner == SWEEPING or not agent.buffer.wrapped:
             _plan(agent, real, None)
 
     def stop(self, agent: Agent) -> None:
         """Let the final policy, and later tasks, keep what the sources know of the states never reached."""
-        if agent.learner == SWEEPING or not (self._retired or agent.journal.wrapped):
+        if agent.learner == SWEEPING or not (self._retired or agent.buffer.wrapped):
             real = _real_edges(agent)
             self._weigh(agent, real)
             pooled = self._pooled(agent, real, self._endings(agent, real))
@@ -200,7 +200,7 @@ class ModelPrior(Method):
 
 def _sees_no_way(agent: Agent, endings: Endings) -> bool:
     """Whether the plan for the present state is worth no more than walking on for ever."""
-    if not endings.expected or not agent.journal.steps or agent.action < 0:
+    if not endings.expected or not agent.buffer.steps or agent.action < 0:
         return False
     return bool(
         agent.weights[agent.place].max() <= endless_value(endings.step_reward, agent.gamma) * (1 - 1e-9)
@@ -210,13 +210,13 @@ def _sees_no_way(agent: Agent, endings: Endings) -> bool:
 def _real_edges(agent: Agent) -> Edges:
     if agent.learner == SWEEPING:
         return agent.model.real_edges()
-    return counted_edges(agent.table, agent.journal.transitions(), agent.gamma)
+    return counted_edges(agent.table, agent.buffer.transitions(), agent.gamma)
 
 
 def _rows_stood_in(agent: Agent, real: Edges) -> Ints:
     stood = np.zeros(len(agent.weights), bool)
     stood[real.origins] = stood[real.targets[real.discounts > 0]] = True
-    stood[agent.place] |= agent.journal.position > 0 and agent.action >= 0
+    stood[agent.place] |= agent.buffer.position > 0 and agent.action >= 0
     return np.flatnonzero(stood)
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from wellworn.jit import Array, Floats, Ints
-from wellworn.learners.model import Edges
+from wellworn.arrays import Array, Floats, Ints
+from wellworn.learners.sweeping.model import Edges
 from wellworn.transfer.table_source import MAX_ROWS, STRAY
 
 CERTAIN_CAP = 0.03  # where outcomes are certain, one real step must overrule the prior

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from wellworn.learners.run import Run
+from wellworn.core.run import Run
 from wellworn.library.borrowing import MAX_FEATURES
 from wellworn.skills.skill import Skill
 from wellworn.transfer.method import Method

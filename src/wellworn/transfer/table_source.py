@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from wellworn.jit import Array, Floats, Ints
-from wellworn.learners.agent import Agent
-from wellworn.learners.experience import Transitions
-from wellworn.learners.model import Edges
-from wellworn.learners.solution import Solution
-from wellworn.learners.table import Table
+from wellworn.arrays import Array, Floats, Ints
+from wellworn.core.experience import Transitions
+from wellworn.core.solution import Solution
+from wellworn.learners.linear.core import Agent
+from wellworn.learners.sweeping.model import Edges
+from wellworn.policies.table import Table
 from wellworn.transfer.matching import match_actions
 
 STRAY = 0.02  # the chance given to an outcome that a source never saw

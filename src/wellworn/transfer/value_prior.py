@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from wellworn.jit import Array, Floats
-from wellworn.learners.agent import NEVER, Agent
+from wellworn.arrays import Array, Floats
+from wellworn.core.experience import Transitions
 from wellworn.learners.drivers import replay
-from wellworn.learners.experience import Transitions
-from wellworn.learners.optimism import expect_rewards
-from wellworn.learners.rewards import RewardRange
+from wellworn.learners.linear.core import NEVER, Agent
+from wellworn.learners.linear.optimism import expect_rewards
+from wellworn.learners.linear.rewards import RewardRange
 from wellworn.library import Task
 from wellworn.transfer.dynamics import dynamics_of
 from wellworn.transfer.matching import relabelled, relabelling, softmax
@@ -59,17 +59,17 @@ class ValuePrior(Method):
     tasks: list[Task] = field(default_factory=list)
 
     def start(self, agent: Agent) -> None:
-        journal = agent.journal
+        buffer = agent.buffer
         self._trusted = [_Source(task, agent) for task in self.tasks]
-        self._setbacks, self._first_episode, self._on_trial = 0, journal.episodes, False
+        self._setbacks, self._first_episode, self._on_trial = 0, buffer.episodes, False
         # Reaching an end is some sign of competence, so there the trial can wait.
         self._trial_episode = 10 if all(source.terminates for source in self._trusted) else 3
         expect_rewards(agent, *(task.solution.samples for task in self.tasks))
         self._stall_epsilon, agent.stall_epsilon = agent.stall_epsilon, 0.0
         agent.traces.shared = SHARED
         agent.random_steps = min(PROBES_PER_ACTION * agent.actions, MAX_PROBES)
-        self.wake_step = self._weighing_step = journal.steps + agent.random_steps
-        self.wake_episode = journal.episodes + 1
+        self.wake_step = self._weighing_step = buffer.steps + agent.random_steps
+        self.wake_episode = buffer.episodes + 1
         self._restart(agent)
 
     def _mixture(self, agent: Agent) -> Floats:
@@ -89,16 +89,16 @@ class ValuePrior(Method):
         agent.rates.history[:] = HEAD_START
 
     def revise(self, agent: Agent) -> None:
-        journal, before = agent.journal, self._matching()
-        weighing = journal.steps >= self._weighing_step
+        buffer, before = agent.buffer, self._matching()
+        weighing = buffer.steps >= self._weighing_step
         if weighing:
             self._weigh(agent)
-            self._weighing_step = 2 * journal.steps if journal.steps < LAST_WEIGHING else NEVER
-        if journal.episodes >= self.wake_episode:
+            self._weighing_step = 2 * buffer.steps if buffer.steps < LAST_WEIGHING else NEVER
+        if buffer.episodes >= self.wake_episode:
             self._after_episode(agent)
         elif self._on_trial and self._trial_is_lost(agent):
             self._end_trial(agent)
-        self.wake_step = min(self._weighing_step, journal.steps + 20 if self._on_trial else NEVER)
+        self.wake_step = min(self._weighing_step, buffer.steps + 20 if self._on_trial else NEVER)
         if not self._trusted:
             self._give_up(agent)
         elif before != self._matching():
@@ -119,7 +119,7 @@ class ValuePrior(Method):
             self.note(agent, f"stopped trusting {names}, as {reason}")
 
     def _weigh(self, agent: Agent) -> None:
-        steps = agent.journal.transitions().thinned(WEIGHED_STEPS)
+        steps = agent.buffer.transitions().thinned(WEIGHED_STEPS)
         fits = {source: source.dynamics.fit(steps) for source in self._trusted}
         for source, fit in fits.items():
             source.order, source.explained = fit.order, fit.explained
@@ -132,13 +132,13 @@ class ValuePrior(Method):
             )
 
     def _after_episode(self, agent: Agent) -> None:
-        journal = agent.journal
-        episodes = journal.episodes - self._first_episode
-        self.wake_episode = journal.episodes + 1
+        buffer = agent.buffer
+        episodes = buffer.episodes - self._first_episode
+        self.wake_episode = buffer.episodes + 1
         agent.traces.shared *= SHARED_DECAY
         if self._on_trial:
             self._end_trial(agent)
-            if journal.returns[-1] >= self._bar:
+            if buffer.returns[-1] >= self._bar:
                 self._distrust(
                     agent, [x for x in self._trusted if not x.proven], "random actions did as well"
                 )
@@ -153,14 +153,14 @@ class ValuePrior(Method):
 
     def _begin_trial(self, agent: Agent) -> None:
         """Spend an episode on random actions, to see what chance earns."""
-        helped = agent.journal.returns[-self._trial_episode :]
+        helped = agent.buffer.returns[-self._trial_episode :]
         self._bar, self._before_trial = helped.mean() - helped.std() / 2, agent.weights.copy()
         self._on_trial, agent.random_steps = True, NEVER
 
     def _trial_is_lost(self, agent: Agent) -> bool:
         """Where every step costs, that is clear as soon as it has cost too much."""
         rewards = agent.reward_range
-        at_best = agent.journal.episode_return + max(0, rewards.best_final)
+        at_best = agent.buffer.episode_return + max(0, rewards.best_final)
         return bool(rewards.best_step < 0 and at_best < self._bar)
 
     def _end_trial(self, agent: Agent) -> None:
@@ -168,10 +168,10 @@ class ValuePrior(Method):
         agent.traces.clear()
 
     def _judge_episode(self, agent: Agent) -> None:
-        journal = agent.journal
-        episode = journal.transitions(last=min(int(journal.results[journal.episodes - 1, 0]) + 1, 2000))
+        buffer = agent.buffer
+        episode = buffer.transitions(last=min(int(buffer.results[buffer.episodes - 1, 0]) + 1, 2000))
         failed = [
-            x for x in self._trusted if x.disappointed(journal.returns[-1], bool(episode.terminated[-1]))
+            x for x in self._trusted if x.disappointed(buffer.returns[-1], bool(episode.terminated[-1]))
         ]
         moved = [source for source in failed if source.dynamics.missed_prizes(episode) >= 3]
         self._distrust(agent, moved, "the goal was no longer there")
@@ -187,7 +187,7 @@ class ValuePrior(Method):
         self.notes.append("No earlier task fitted, so learning began again from scratch on the steps so far.")
         self.sources, self.wake_step, self.wake_episode, self._on_trial = {}, NEVER, NEVER, False
         agent.reward_range, agent.traces.shared, agent.random_steps = RewardRange(), 0.0, 0
-        expect_rewards(agent, agent.journal.transitions())
+        expect_rewards(agent, agent.buffer.transitions())
         agent.start_tiles_from(None)
         replay(agent)
 

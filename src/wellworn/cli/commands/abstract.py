@@ -23,12 +23,12 @@ def abstract(
 ) -> None:
     """Turn a task's policy into a few prototypes, and draw a card for each."""
     from wellworn import abstraction
-    from wellworn.experiments.envs import Recipe
-    from wellworn.experiments.lvq_measures import maze_of, rebuilt_maze
+    from wellworn.families.recipes import Recipe
     from wellworn.library import Library
+    from wellworn.output.files import check_picture_path, write_picture
+    from wellworn.output.terminal import printable
     from wellworn.report.cards import cards_figure
-    from wellworn.report.output import check_picture_path, write_picture
-    from wellworn.report.terminal import printable
+    from wellworn.reproductions.lvq_maze.scoring import maze_of, rebuilt_maze
 
     check_picture_path(out)
     if (parameter or attributes) and not env:

@@ -23,7 +23,7 @@ def compare(
 
     Options override the file's settings.
     """
-    from wellworn import comparison
+    from wellworn import comparing as comparison
 
     shared.import_modules(imports)
     shared.announce_compiling()

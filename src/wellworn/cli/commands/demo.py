@@ -11,8 +11,8 @@ def demo() -> None:
     """Watch an agent learn tasks faster and faster, then get its library and a report."""
     import webbrowser
 
-    from wellworn.comparison import compare
-    from wellworn.experiments import demo as rooms
+    from wellworn.cli import demo_rooms as rooms
+    from wellworn.comparing import compare
     from wellworn.library import Library
 
     watched, folder, tasks = sys.stdout.isatty(), rooms.new_folder(), rooms.family()

@@ -15,8 +15,8 @@ def inspect(
 ) -> None:
     """Show a library's tasks and skills: where each skill came from, its use, and what it does."""
     from wellworn.library import Library
+    from wellworn.output.terminal import printable
     from wellworn.report.inspection import Inspection
-    from wellworn.report.terminal import printable
 
     with Library(library, readonly=True) as opened:
         inspection = Inspection(opened, skill)

@@ -34,10 +34,10 @@ def learn(
 ) -> None:
     """Learn one task or several, and add each to a library as soon as it is done."""
     from wellworn import learning
-    from wellworn.experiments.envs import Recipe
-    from wellworn.experiments.lifetime import settings_for
+    from wellworn.comparison.lifetime import settings_for
+    from wellworn.families.recipes import Recipe
     from wellworn.library import Library
-    from wellworn.report.terminal import printable
+    from wellworn.output.terminal import printable
 
     shared.import_modules(imports)
     base = Recipe(env, shared.parse_pairs(parameters), shared.parse_pairs(attributes), reset_seed)

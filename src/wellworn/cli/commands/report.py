@@ -13,7 +13,7 @@ def report(
     rows: Annotated[str, typer.Option(help="The CSV's rows: methods | runs | episodes")] = "methods",
 ) -> None:
     """Turn saved results into one self-contained HTML page."""
-    from wellworn.comparison import Comparison
+    from wellworn.comparing import Comparison
 
     path = results / "results.wwc" if results.is_dir() else results
     found = Comparison.load(path)

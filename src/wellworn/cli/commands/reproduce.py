@@ -24,5 +24,5 @@ def reproduce(
         raise unknown("experiment", experiment, EXPERIMENTS)
     folder = out or Path(f"wellworn-{experiment}")
     folder.mkdir(parents=True, exist_ok=True)
-    module = import_module(f"wellworn.report.reproductions.{experiment.replace('-', '_')}")
+    module = import_module(f"wellworn.reproductions.{experiment.replace('-', '_')}.findings")
     print(module.reproduce(folder, runs, jobs or -1))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wellworn.arrays import Floats
 from wellworn.errors import WellwornError
-from wellworn.jit import Floats
 
 LARGEST = 1e100  # so that squares and their sums stay finite
 MAX_FEATURES = 1000

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wellworn.jit import Floats, Ints
+from wellworn.arrays import Floats, Ints
 from wellworn.skills.mixture.bags import Bag
 from wellworn.skills.mixture.products import TILE, add_log_densities, add_weighted_terms
 

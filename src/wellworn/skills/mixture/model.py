@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wellworn.arrays import Floats
 from wellworn.errors import WellwornError, whole_number
-from wellworn.jit import Floats
 from wellworn.skills.mixture.bags import centre_and_scale, checked_rows, make_bags, standardise
 from wellworn.skills.mixture.em import Components, Expectation, expect, maximise
 from wellworn.skills.mixture.start import first_guess

@@ -7,7 +7,8 @@ the number of threads.
 
 from functools import partial
 
-from wellworn.jit import Floats, Ints, inlined, kernel
+from wellworn.arrays import Floats, Ints
+from wellworn.kernels.jit import inlined, kernel
 
 TILE = 4
 Four = tuple[float, float, float, float]

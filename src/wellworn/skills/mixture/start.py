@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wellworn.jit import Floats
+from wellworn.arrays import Floats
 from wellworn.skills.mixture.bags import Bag
 from wellworn.skills.mixture.em import Components, maximise
 

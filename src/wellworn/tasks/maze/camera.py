@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from wellworn.jit import Floats, Ints, inlined, kernel
+from wellworn.arrays import Floats, Ints
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.tasks.maze.layouts import BOX
 
 # One step in (row, column) for north, east, south and west.

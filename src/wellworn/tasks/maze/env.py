@@ -4,9 +4,10 @@ import gymnasium as gym
 import numpy as np
 
 from wellworn import rng
+from wellworn.arrays import Array, Floats
 from wellworn.compiled import SUCCESS, TERMINATED, CompiledEnv
 from wellworn.errors import WellwornError, unknown, whole_number
-from wellworn.jit import Array, Floats, inlined, kernel
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.tasks.maze.layouts import named_layout, random_layout
 from wellworn.tasks.maze.states import ACTIONS, FEATURES, Maze
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from wellworn.arrays import Ints
 from wellworn.errors import unknown
-from wellworn.jit import Ints
 
 FLOOR, WATER, BOX, GOAL = range(4)
 SIZE, WATER_CELLS, BOXES = 9, 6, 5

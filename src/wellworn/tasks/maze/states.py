@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
+from wellworn.arrays import Array, Floats, Ints
 from wellworn.errors import whole_number
-from wellworn.jit import Array, Floats, Ints
 from wellworn.tasks.maze.camera import COLOURS, COMPASS, WALL, photograph
 from wellworn.tasks.maze.layouts import FLOOR, GOAL
 

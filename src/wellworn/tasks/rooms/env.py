@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from wellworn.arrays import Array
 from wellworn.compiled import CompiledEnv
 from wellworn.errors import WellwornError, unknown
-from wellworn.jit import Array
 from wellworn.tasks.rooms import motion
 from wellworn.tasks.rooms.instance import DIRECTIONS, draw_instance
 from wellworn.tasks.rooms.layout import STOCK_MAP, Cell, parse_map, read_map

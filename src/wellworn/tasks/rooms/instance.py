@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import label
 
+from wellworn.arrays import Array, Ints
 from wellworn.errors import WellwornError, unknown, whole_number
-from wellworn.jit import Array, Ints
 from wellworn.tasks.rooms.layout import Cell, Layout
 
 DIRECTIONS = ("up", "right", "down", "left")

@@ -6,8 +6,8 @@ from os import PathLike
 
 import numpy as np
 
+from wellworn.arrays import Array
 from wellworn.errors import WellwornError
-from wellworn.jit import Array
 
 Cell = tuple[int, int]
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wellworn import rng
+from wellworn.arrays import Array, Floats, Ints
 from wellworn.compiled import SUCCESS, TERMINATED
-from wellworn.jit import Array, Floats, Ints, kernel
+from wellworn.kernels.jit import kernel
 from wellworn.tasks.rooms.instance import DIRECTIONS, Instance
 
 MOVES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])  # (row, column), in the order of DIRECTIONS

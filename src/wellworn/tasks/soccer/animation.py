@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
+from wellworn.arrays import Floats, Ints
 from wellworn.errors import WellwornError
-from wellworn.jit import Floats, Ints
 from wellworn.tasks.soccer import picture
 from wellworn.tasks.soccer.env import SoccerDrillEnv
 

@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from wellworn import rng
+from wellworn.arrays import Array, Floats
 from wellworn.compiled import SUCCESS, TERMINATED
-from wellworn.jit import Array, Floats, inlined, kernel
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.tasks.soccer.moves import chase, go_to, holding_velocity, kick, passing_velocity
 from wellworn.tasks.soccer.physics import (
     BALL,

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import gymnasium as gym
 import numpy as np
 
+from wellworn.arrays import Array, Floats
 from wellworn.compiled import TERMINATED, CompiledEnv
 from wellworn.errors import WellwornError, unknown, whole_number
-from wellworn.jit import Array, Floats
 from wellworn.tasks.soccer import drill, picture
 from wellworn.tasks.soccer.match import Match, match_at
 from wellworn.tasks.soccer.physics import Record

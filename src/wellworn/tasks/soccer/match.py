@@ -6,8 +6,8 @@ import time
 from contextlib import suppress
 from functools import cache
 
+from wellworn.arrays import Array
 from wellworn.errors import WellwornError
-from wellworn.jit import Array
 from wellworn.tasks.soccer.client import Client
 from wellworn.tasks.soccer.physics import BALL, COMMANDS, PLAYERS, read_state, write_state
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from wellworn.arrays import Floats
 from wellworn.errors import WellwornError
-from wellworn.jit import Floats
 
 SHIRTS = (("l", "1"), ("l", "2"), ("r", "1"), ("r", "2"))
 _TOKEN = re.compile(r'[()]|"[^"]*"|[^\s()\0]+')

@@ -2,7 +2,7 @@
 
 import math
 
-from wellworn.jit import inlined, kernel
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.tasks.soccer.physics import (
     BALL_DECAY,
     BALL_MAX_SPEED,

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wellworn import rng
+from wellworn.arrays import Array, Floats
 from wellworn.errors import WellwornError, unknown, whole_number
-from wellworn.jit import Array, Floats, inlined, kernel
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.tasks.soccer.vectors import angle, capped, clip, disc, jitter, length, scaled, squared, unit
 
 PLAYERS = BALL = 4  # the ball follows the players in every array of bodies

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from wellworn.jit import Array
+from wellworn.arrays import Array
 from wellworn.tasks.soccer.drill import END, HALF_WIDTH, LINE
 
 PIXELS_A_METRE, MARGIN, TAIL_CYCLES = 10, 1.5, 8

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wellworn import rng
-from wellworn.jit import Array, inlined, kernel
+from wellworn.arrays import Array
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.tasks.soccer.moves import chase, go_to
 from wellworn.tasks.soccer.physics import BALL, Record
 from wellworn.tasks.soccer.vectors import squared

@@ -3,7 +3,8 @@
 import math
 
 from wellworn import rng
-from wellworn.jit import Array, inlined
+from wellworn.arrays import Array
+from wellworn.kernels.jit import inlined
 
 
 @inlined

@@ -1,0 +1,93 @@
+"""`compare`: did transfer help on this family, and by how much?"""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from wellworn.comparison import results as results_file
+from wellworn.comparison.analysis.metrics import Analysis
+from wellworn.comparison.running import run_comparison
+from wellworn.families.family import resolve
+from wellworn.output.files import write_text
+from wellworn.report import tables, wording
+
+
+class Comparison:
+    """`verdicts[method]` is "helped", "hurt" or "inconclusive", for every method but scratch.
+
+    `table[method][metric]` is a number, with its 95% interval under `metric + "_low"` and `"_high"`.
+    `resumed` counts the lifetimes that `compare` found in the results file and did not run again.
+    """
+
+    def __init__(self, results: results_file.Results, resumed: int = 0) -> None:
+        self.results, self.resumed = results, resumed
+        self._analysis = Analysis(results)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """The latest comparison in a results file. An unfinished one gives the seeds that are complete."""
+        return cls(results_file.load(path))
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return dict(self._analysis.verdicts)
+
+    @property
+    def table(self) -> dict[str, dict[str, Any]]:
+        return {row["method"]: row for row in tables.method_rows(self._analysis)}
+
+    def report(self, path: str | PathLike[str]) -> Path:
+        """Write one HTML page that needs no other file."""
+        from wellworn.report.page import whole_page
+
+        return write_text(path, whole_page(self._analysis))
+
+    def to_csv(self, path: str | PathLike[str], rows: str = "methods") -> Path:
+        """Write a row for each of the "methods" (as in `table`), "runs" or "episodes"."""
+        return write_text(path, tables.as_csv(self._analysis, rows), encoding="utf-8-sig")
+
+    def __repr__(self) -> str:
+        return wording.summary(self._analysis)
+
+    def _repr_html_(self) -> str:
+        from wellworn.report.page import notebook_view
+
+        return notebook_view(self._analysis)
+
+
+def compare(
+    family: Any,
+    methods: str | Sequence[str] | None = None,
+    seeds: int | Iterable[int] | None = None,
+    *,
+    tasks: int | Iterable[Any] | None = None,
+    episodes: int | None = None,
+    steps: int | None = None,
+    best: float | Sequence[float] | None = None,
+    threshold: float | Sequence[float] | None = None,
+    title: str | None = None,
+    results: str | PathLike[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Let each method (`auto`) and scratch learn the family's tasks in order, once for each seed (10).
+
+    `family` is a list of envs or of functions that make one, a dict of those by name, a function from the
+    task number to an env (for `tasks` tasks, 5), or the path of a TOML file, which keywords override.
+    The budget is for each task (200 episodes), and further keywords go to `learn` for every method alike.
+    `best` is the best achievable return and `threshold` the one to reach; both are estimated if left out.
+    Each finished lifetime is saved in the file `results`, from which the same call resumes. The work is
+    spread over `jobs` processes (one for each core), or over the Dask cluster at `scheduler`.
+    """
+    given: dict[str, Any] = {"methods": methods, "seeds": seeds, "episodes": episodes, "steps": steps}
+    given |= {"best": best, "threshold": threshold, "title": title, **settings}
+    options = {name: value for name, value in given.items() if value is not None}
+    if isinstance(family, str | PathLike):
+        from wellworn.families.experiment_file import read_experiment
+
+        family, typed = read_experiment(family)
+        replaced = ("episodes", "steps") if options.keys() & {"episodes", "steps"} else ()
+        options = {name: value for name, value in typed.items() if name not in replaced} | options
+    return Comparison(*run_comparison(resolve(family, tasks), options, results, jobs, scheduler))

@@ -1,0 +1,1 @@
+"""Lifetimes of several methods, and what they show."""

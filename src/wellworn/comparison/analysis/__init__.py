@@ -1,0 +1,1 @@
+"""From lifetimes to figures and verdicts."""

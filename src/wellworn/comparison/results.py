@@ -1,0 +1,129 @@
+"""A comparison's plan and lifetimes, and the file that keeps them."""
+
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wellworn.comparison.lifetime import SCRATCH, Lifetime
+from wellworn.core.solution import EPISODE_COLUMNS
+from wellworn.errors import WellwornError
+from wellworn.store import Format, Store
+
+FORMAT = Format("comparison", application_id=int.from_bytes(b"WWCP"), version=1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    title: str
+    tasks: list[str]
+    methods: list[str]  # scratch first
+    seeds: list[int]
+    episodes: int | None
+    steps: int | None
+    best: list[float] | None  # for each task, if the user gave them
+    threshold: list[float] | None
+    settings: dict[str, str]  # the other keywords of `learn`, for display
+    keys: dict[str, str]  # for each method, the digest of all that its lifetimes depend on
+
+    def record_name(self, method: str, seed: int) -> str:
+        return f"{method} {seed} {self.keys[method]}"
+
+
+@dataclass(frozen=True)
+class Results:
+    """`seeds` are those that every method has finished, and `lifetimes[method]` has one for each."""
+
+    plan: Plan
+    seeds: list[int]
+    lifetimes: dict[str, list[Lifetime]]
+
+
+class ResultsFile:
+    """Lifetimes of earlier plans stay in the file under their own keys; reading gives the latest plan."""
+
+    def __init__(self, path: str | PathLike[str] | None, readonly: bool = False) -> None:
+        if not isinstance(path, str | PathLike | None):
+            raise WellwornError(f"{path!r} is not a path. Give the name of a results file.")
+        if path is not None and not readonly:
+            with suppress(OSError):  # the store explains
+                Path(path).expanduser().parent.mkdir(parents=True, exist_ok=True)
+        self._store = Store(path, FORMAT, readonly)
+
+    def close(self) -> None:
+        self._store.close()
+
+    def begin(self, plan: Plan) -> None:
+        self._store.put("state", "plan", asdict(plan))
+
+    def has(self, plan: Plan, method: str, seed: int) -> bool:
+        return self._store.get("lifetime", plan.record_name(method, seed)) is not None
+
+    def add(self, plan: Plan, method: str, seed: int, lifetime: Lifetime) -> None:
+        self._store.put("lifetime", plan.record_name(method, seed), lifetime.about, lifetime.arrays)
+
+    def read(self, plan: Plan | None = None) -> Results:
+        store = self._store
+        with store.transaction(), store.decoding("plan"):
+            if plan is None and (record := store.get("state", "plan")):
+                plan = _checked_plan(Plan(**record.about))
+            seeds = [x for x in plan.seeds if all(self.has(plan, y, x) for y in plan.methods)] if plan else []
+            if plan is None or not seeds:
+                raise WellwornError(
+                    f"{store} has no seed that every method has finished. Run the comparison again to go on."
+                )
+            lifetimes = {method: [self._lifetime(plan, method, x) for x in seeds] for method in plan.methods}
+            return Results(plan, seeds, lifetimes)
+
+    def _lifetime(self, plan: Plan, method: str, seed: int) -> Lifetime:
+        record = self._store.get("lifetime", plan.record_name(method, seed))
+        assert record
+        with self._store.decoding(f"{method}, seed {seed}"):
+            return _checked_lifetime(Lifetime(record.about, self._store.arrays(record)), plan)
+
+
+def load(path: str | PathLike[str]) -> Results:
+    with closing(ResultsFile(path, readonly=True)) as file:
+        return file.read()
+
+
+def _require(condition: Any, what: str) -> None:
+    if not condition:
+        raise ValueError(f"its {what} make no sense")
+
+
+def _checked_plan(plan: Plan) -> Plan:
+    _require(len(plan.tasks) >= 2 and plan.methods[0] == SCRATCH, "tasks and methods")
+    _require(
+        all(isinstance(x, str) for x in (plan.title, *plan.tasks, *plan.methods, *plan.settings.values())),
+        "names",
+    )
+    budgets = [x for x in (plan.episodes, plan.steps) if x is not None]
+    _require(budgets and all(isinstance(x, int) and 0 < x < 2**63 for x in budgets), "budgets")
+    _require(all(isinstance(x, int) for x in plan.seeds) and len(set(plan.seeds)) == len(plan.seeds), "seeds")
+    for values in plan.best, plan.threshold:
+        _require(values is None or np.isfinite(values).sum() == len(values) == len(plan.tasks), "returns")
+    return plan
+
+
+def _checked_lifetime(lifetime: Lifetime, plan: Plan) -> Lifetime:
+    for name in EPISODE_COLUMNS.names or ():
+        column, count = lifetime.arrays[name], len(lifetime.arrays["steps"])
+        _require(column.dtype == EPISODE_COLUMNS[name] and column.shape == (count,), "episodes")
+    for task, episodes, _ in zip(lifetime.tasks, lifetime.episodes(), plan.tasks, strict=True):
+        _require(len(episodes) == task["episodes"] and episodes["steps"].sum() <= task["steps"], "episodes")
+        _require((episodes["steps"] > 0).all() and np.isfinite(episodes["return"]).all(), "episodes")
+        _require(all(isinstance(x, str) for x in (task["learner"], *task["notes"])), "notes")
+        _require(
+            task["judged"] in (True, False) and np.isfinite([*task["sources"].values()]).all(), "sources"
+        )
+    skills, names = lifetime.skills()
+    if skills:
+        visited = lifetime.arrays["visited"]  # NaN stands for a state that has no features
+        _require(visited.shape[1:] == (len(names),) and not np.isinf(visited).any(), "skills")
+    walls = lifetime.arrays.get("walls")
+    _require(walls is None or (walls.ndim == len(names) == 2 and walls.size), "walls")
+    return lifetime

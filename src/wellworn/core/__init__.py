@@ -1,0 +1,1 @@
+"""What learners, methods and the library say to each other."""

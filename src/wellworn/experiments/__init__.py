@@ -1,1 +1,0 @@
-"""Families of tasks, comparisons, their metrics, and the papers' experiments."""

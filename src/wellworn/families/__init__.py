@@ -1,0 +1,1 @@
+"""Families of tasks as users describe them."""

@@ -1,0 +1,94 @@
+"""A family as users give it, turned into named makers of fresh envs."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, count, islice
+from typing import Any
+
+from wellworn.errors import WellwornError, whole_number
+from wellworn.families.copying import copy_of
+from wellworn.families.recipes import Env, Recipe, forward_attributes
+from wellworn.spaces.description import describe, spelled
+from wellworn.spaces.wrappers import check_single
+
+Family = dict[str, Callable[[], Env]]
+DEFAULT_TASKS, MAX_TASKS = 5, 1000
+
+
+def resolve(family: Any, tasks: int | Iterable[Any] | None = None) -> Family:
+    """Each env is made once and copied for every run, so all runs meet the very same task."""
+    named = _entries(family, tasks)
+    if not 2 <= len(named) <= MAX_TASKS:
+        raise WellwornError(
+            f"The family has {len(named) if len(named) < 2 else 'too many'} task(s). Give from 2 to "
+            f"{MAX_TASKS:,}: the first fills the library, and the later ones show whether it helped."
+        )
+    makers, spaces = {}, []
+    for name, (_, entry) in zip(distinct([name for name, _ in named]), named, strict=True):
+        is_factory = isinstance(entry, type) or (callable(entry) and not hasattr(entry, "step"))
+        env = entry() if is_factory else entry
+        check_single(env)
+        observations, actions = (spelled(describe(x)) for x in (env.observation_space, env.action_space))
+        spaces.append(f"observations {observations} and actions {actions}")
+        if spaces[-1] != spaces[0]:
+            raise WellwornError(
+                f"The first task has {spaces[0]}, but {name!r} has {spaces[-1]}. "
+                "One library serves tasks with the same spaces: compare them apart, or wrap them to match."
+            )
+        try:
+            template = copy_of(env)
+        except Exception as error:
+            if not is_factory:
+                raise WellwornError(
+                    f"The env of {name!r} cannot be copied ({error}). Pass a function that makes it."
+                ) from error
+            makers[name] = entry
+            env.close()
+        else:
+            forward_attributes(template)
+            makers[name] = partial(copy_of, template)
+    return makers
+
+
+def _entries(family: Any, tasks: int | Iterable[Any] | None) -> list[tuple[str, Any]]:
+    if callable(family) and not hasattr(family, "step"):
+        tasks = DEFAULT_TASKS if tasks is None else tasks
+        numbers = tasks if isinstance(tasks, Iterable) else range(whole_number("tasks", tasks))
+        return [(f"task {x}", partial(family, x)) for x in islice(numbers, MAX_TASKS + 1)]
+    if not isinstance(family, Iterable):
+        raise WellwornError(
+            f"{family!r:.200} is not a family. Pass a list of envs, a function from the task number to an "
+            "env, or the path of a TOML file."
+        )
+    most = MAX_TASKS + 1 if tasks is None else min(whole_number("tasks", tasks), MAX_TASKS + 1)
+    if isinstance(family, Mapping):
+        named = [(str(name), entry) for name, entry in islice(family.items(), most)]
+    else:
+        named = [(f"task {number}", entry) for number, entry in enumerate(islice(family, most))]
+    return [(name, Recipe(entry) if isinstance(entry, str) else entry) for name, entry in named]
+
+
+def distinct(names: list[str]) -> list[str]:
+    """A task may come twice, but a library needs a name for each visit."""
+    taken: dict[str, None] = {}
+    for name in names:
+        choices = chain([name], (f"{name} ({visit})" for visit in count(2)))
+        taken[next(choice for choice in choices if choice not in taken)] = None
+    return list(taken)
+
+
+@contextmanager
+def opened(maker: Callable[[], Env]) -> Iterator[Env]:
+    env = maker()
+    try:
+        yield env
+    finally:
+        if hasattr(env, "close"):
+            env.close()
+
+
+def title_of(family: Family) -> str:
+    with opened(next(iter(family.values()))) as env:
+        spec = getattr(env, "spec", None)
+        return str(spec.id if spec else type(getattr(env, "unwrapped", env)).__name__)

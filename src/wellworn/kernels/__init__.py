@@ -1,0 +1,1 @@
+"""How this package compiles: the cache, and objects that Python shares with compiled code."""

@@ -1,0 +1,1 @@
+"""Planning on a counted model of a table."""

@@ -1,0 +1,1 @@
+"""What a library stores, as JSON and arrays."""

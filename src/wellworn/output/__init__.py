@@ -1,0 +1,1 @@
+"""Files, figures and text for people."""

@@ -1,0 +1,1 @@
+"""ILPSS as published."""

@@ -1,0 +1,1 @@
+"""Policy abstraction by learning vector quantisation, as published."""

@@ -1,0 +1,1 @@
+"""The papers' experiments. Each has an `experiment`, and `findings` that draws it."""

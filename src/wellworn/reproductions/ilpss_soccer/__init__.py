@@ -1,0 +1,1 @@
+"""ILPSS, section IV-B."""

@@ -1,0 +1,1 @@
+"""The LVQ paper's maze."""

@@ -1,0 +1,1 @@
+"""Policies as labelled points, and the ways to fit them."""
