@@ -6,6 +6,7 @@ Settings were chosen on layouts below 4000. The figures come from layouts 5000 a
 
 import sys
 from functools import cache
+from pathlib import Path
 from time import process_time
 from unittest.mock import patch
 
@@ -15,8 +16,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 import wellworn as ww
 from wellworn.abstraction import adapt_by_reward
-from wellworn.reproductions.lvq_maze.scoring import Mirrored, greedy_actions, maze_env, maze_of, regret
+from wellworn.reproductions.lvq_maze.scoring import maze_env, maze_of
 from wellworn.transfer import lvq
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from maze_scores import Mirrored, greedy_actions, regret
 
 LAYOUTS, TARGETS, TUNING = range(5000, 5100), range(5200, 5240), range(100, 110)
 SOURCE_STEPS, CRITIC_STEPS, EPISODES, WINDOW = 5000, 20_000, 1000, 20

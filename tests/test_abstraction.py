@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from maze_scores import Mirrored
 from typer.testing import CliRunner
 
 import wellworn as ww
 from wellworn.cli import app
 from wellworn.core.labels import accepted_actions
-from wellworn.core.rollouts import play
+from wellworn.core.rollouts import play, reader_of
 from wellworn.library.records.abstractions import pack_abstraction, unpack_abstraction
-from wellworn.reproductions.lvq_maze.scoring import Mirrored, maze_env, maze_of, rebuilt_maze
+from wellworn.reproductions.lvq_maze.scoring import maze_env, maze_of, rebuilt_maze
 from wellworn.skills.prototypes.nearest import Prototypes
 
 
@@ -139,7 +140,7 @@ def test_a_line_in_derived_features_needs_one_prototype(env):
 
 
 def test_a_rollout_ends_without_a_time_limit():
-    assert play(Line(), lambda *_: 10, 30)["steps"] == 30
+    assert play(reader_of(Line()), lambda *_: 10, 30)["steps"] == 30
 
 
 def test_taxi_earns_as_much_and_keeps_to_the_mask():
@@ -147,7 +148,10 @@ def test_taxi_earns_as_much_and_keeps_to_the_mask():
     policy = ww.abstract(run)
     assert len(policy) < 120
     for seed in range(20):
-        assert play(run.env, policy, 200, seed)["return"] == play(run.env, run.policy, 200, seed)["return"]
+        assert (
+            play(reader_of(run.env), policy, 200, seed)["return"]
+            == play(reader_of(run.env), run.policy, 200, seed)["return"]
+        )
     assert {policy(state, {"action_mask": np.eye(6)[3]}) for state in range(500)} == {3}
 
 
@@ -156,7 +160,7 @@ def test_mountain_car_reaches_the_flag_with_a_handful():
     policy = ww.abstract(run, rollouts=4)
     assert policy.check.on == "env"
     assert len(policy) <= 32
-    assert np.mean([play(run.env, policy, 200, seed).terminated for seed in range(10)]) >= 0.9
+    assert np.mean([play(reader_of(run.env), policy, 200, seed).terminated for seed in range(10)]) >= 0.9
 
 
 def test_an_unsolved_run_says_so():
@@ -210,7 +214,8 @@ def test_only_our_own_unwrapped_maze_is_rebuilt(run):
     library = ww.Library()
     task = library.add(run)
     assert np.array_equal(maze_of(rebuilt_maze(task)).grid, maze_of(run.env).grid)
-    assert rebuilt_maze(library.add(learnt(maze_env("B"), 50)))
+    for which in "B", np.int64(7):
+        assert rebuilt_maze(library.add(learnt(maze_env(which), 50)))
     assert rebuilt_maze(library.add(learnt(Mirrored(maze_env(7)), 50))) is None
     for about in {"env": "module:Name"}, {"parameters": {"task": "3 + 4"}}:
         assert rebuilt_maze(replace(task, about=task.about | about)) is None

@@ -11,10 +11,16 @@ from wellworn.errors import WellwornError
 _HOMES = {
     "AbstractPolicy": "policies.abstract",
     "abstract": "abstraction",
+    "Agent": "agent",
     "Comparison": "comparing",
     "compare": "comparing",
     "compile_table": "tasks.toy_text",
     "CompiledEnv": "compiled",
+    "evaluate": "evaluation",
+    "Evaluation": "evaluation",
+    "Method": "core.protocols",
+    "Review": "core.protocols",
+    "Values": "core.protocols",
     "learn": "learning",
     "Library": "library",
     "Episode": "core.experience",
@@ -38,3 +44,5 @@ def __dir__() -> list[str]:
 register("wellworn/Rooms-v0", "wellworn.tasks.rooms:RoomsEnv", max_episode_steps=2000)
 register("wellworn/CameraMaze-v0", "wellworn.tasks.maze:CameraMazeEnv", max_episode_steps=500)
 register("wellworn/SoccerDrill-v0", "wellworn.tasks.soccer:make_drill")
+register("wellworn/Store-v0", "wellworn.tasks.store:StoreEnv", max_episode_steps=100)
+register("wellworn/Battery-v0", "wellworn.tasks.battery:BatteryEnv", max_episode_steps=72)

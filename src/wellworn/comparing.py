@@ -8,6 +8,7 @@ from typing import Any, Self
 from wellworn.comparison import results as results_file
 from wellworn.comparison.analysis.metrics import Analysis
 from wellworn.comparison.running import run_comparison
+from wellworn.core.protocols import Method
 from wellworn.families.family import resolve
 from wellworn.output.files import write_text
 from wellworn.report import tables, wording
@@ -58,7 +59,7 @@ class Comparison:
 
 def compare(
     family: Any,
-    methods: str | Sequence[str] | None = None,
+    methods: str | Method | Sequence[str | Method] | None = None,
     seeds: int | Iterable[int] | None = None,
     *,
     tasks: int | Iterable[Any] | None = None,
@@ -76,6 +77,7 @@ def compare(
 
     `family` is a list of envs or of functions that make one, a dict of those by name, a function from the
     task number to an env (for `tasks` tasks, 5), or the path of a TOML file, which keywords override.
+    A method is a name, or a `ww.Method` object.
     The budget is for each task (200 episodes), and further keywords go to `learn` for every method alike.
     `best` is the best achievable return and `threshold` the one to reach; both are estimated if left out.
     Each finished lifetime is saved in the file `results`, from which the same call resumes. The work is

@@ -11,14 +11,14 @@ from numba import types
 
 from wellworn.arrays import Floats, Ints
 from wellworn.errors import WellwornError, check_functions, fraction, whole_number
-from wellworn.learners.linear.core import OPTION_STEP_CAP
 from wellworn.library import Library
 from wellworn.library.records import packing
-from wellworn.policies.options import OUTSIDE, Options, offer
+from wellworn.policies.options import OUTSIDE, STEP_CAP, Options, offer
 from wellworn.spaces.actions import Actions
-from wellworn.spaces.description import Description, describe
+from wellworn.spaces.conventions import MASK, as_reward, has_mask_method, mask_in, mask_method
+from wellworn.spaces.description import Description, describe, spelled
 from wellworn.spaces.features import Features
-from wellworn.spaces.observations import Observations
+from wellworn.spaces.flat import Observations
 from wellworn.spaces.wrappers import check_single
 
 # What the wrapper needs of a library, as JSON data. So a spec can be copied, sent and saved, and it
@@ -43,12 +43,13 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         *,
         features: Callable[[Any], Any] | None = None,
         gamma: float = 0.99,
-        max_steps: int = OPTION_STEP_CAP,
+        max_steps: int = STEP_CAP,
     ) -> None:
         check_single(env)
         check_functions(features=features)
         self.gamma, self.max_steps = fraction("gamma", gamma), whole_number("max_steps", max_steps, 1)
-        snapshot = _snapshot(library)
+        spaces = describe(env.observation_space), describe(env.action_space)
+        snapshot = _snapshot(library, *spaces)
         gym.utils.RecordConstructorArgs.__init__(
             self,
             library=snapshot,
@@ -58,12 +59,10 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
             _disable_deepcopy=True,
         )
         gym.Wrapper.__init__(self, env)
-        self._runner = _Runner(
-            snapshot, describe(env.observation_space), describe(env.action_space), features
-        )
+        self._runner = _Runner(snapshot, *spaces, features)
         self.primitives, self.skills = self._runner.actions.n, self._runner.options.skills
         self.action_space = gym.spaces.Discrete(self.primitives + len(self.skills))
-        self._has_mask_method = env.has_wrapper_attr("action_masks")
+        self._has_mask_method = has_mask_method(env)
         self._point, self._proposals = np.empty(0), np.full(len(self.skills), OUTSIDE)
         # One flag for each primitive, and a last one that is never set, which OUTSIDE indexes.
         self._allowed = np.arange(self.primitives + 1) < self.primitives
@@ -75,7 +74,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
         self._see(observation, info)
-        return observation, {**info, "action_mask": self.action_masks().view(np.int8)}
+        return observation, {**info, MASK: self.action_masks().view(np.int8)}
 
     def step(self, action: Any) -> Any:
         skill = self._index(action) - self.primitives
@@ -85,7 +84,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         while True:
             observation, reward, terminated, truncated, info = self.env.step(self._runner.actions[primitive])
             self._see(observation, info)
-            reward = reward if type(reward) is float else float(np.asarray(reward).item())
+            reward = reward if type(reward) is float else as_reward(reward)
             total, discounted = total + reward, discounted + discount * reward
             discount, steps = discount * self.gamma, steps + 1
             if not running or terminated or truncated or steps == self.max_steps:
@@ -97,7 +96,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
             "primitive_steps": steps,
             "discount": discount,
             "discounted_reward": discounted,
-            "action_mask": self.action_masks().view(np.int8),
+            MASK: self.action_masks().view(np.int8),
         }
         return observation, total, terminated, truncated, info
 
@@ -110,17 +109,12 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         return int(action)
 
     def _see(self, observation: Any, info: dict[str, Any]) -> None:
-        mask = self._own_mask() if self._has_mask_method else info.get("action_mask")
+        # Looked up each time, so that a copy of this wrapper asks its own env.
+        method = mask_method(self.env, self._runner.actions) if self._has_mask_method else None
+        mask = method() if method else mask_in(observation, info)
         self._allowed[:-1] = True if mask is None else self._runner.actions.mask(mask)
         if self.skills:
             self._point = self._runner.propose(observation, self._proposals)
-
-    def _own_mask(self) -> Any:
-        """sb3-contrib lays the masks of an action's dimensions end to end."""
-        mask, space = np.ravel(self.env.get_wrapper_attr("action_masks")()), self.env.action_space
-        if isinstance(space, gym.spaces.MultiDiscrete):
-            return tuple(np.split(mask, np.cumsum(space.nvec)[:-1]))
-        return tuple(mask.reshape(-1, 2)) if isinstance(space, gym.spaces.MultiBinary) else mask
 
     def _stand_in(self, skill: int) -> int:
         """For a skill that cannot start: its nearest prototype's action, or else the first allowed one."""
@@ -130,16 +124,24 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         return nearest if self._allowed[nearest] else int(self._allowed.argmax())
 
 
-def _snapshot(library: Any) -> Snapshot:
+def _snapshot(library: Any, observations: Description, actions: Description) -> Snapshot:
     if isinstance(library, dict):
         return library
     if isinstance(library, str | PathLike):
         with Library(library, readonly=True) as opened:
-            return _snapshot(opened)
+            return _snapshot(opened, observations, actions)
     if not isinstance(library, Library):
         raise WellwornError(f"library={library!r:.200} is not a library. Pass a ww.Library, or its path.")
-    skills, spaces = library.skills, library.spaces
-    parts = {"spaces": packing.pack_spaces(*spaces), "skills": packing.pack_skills(skills)} if spaces else {}
+    if not (groups := library.groups):
+        return {}
+    # If no group has the env's spaces, `_Runner` says how the first one differs.
+    wanted = spelled(observations), spelled(actions)
+    fitting = (x for x in groups if (str(x.features.observations), spelled(x.actions.space)) == wanted)
+    group = next(fitting, groups[0])
+    parts = {
+        "spaces": packing.pack_spaces(group.features, group.actions),
+        "skills": packing.pack_skills(group.skills()),
+    }
     return {
         part: [about, {name: [list(array.shape), array.tolist()] for name, array in arrays.items()}]
         for part, (about, arrays) in parts.items()
@@ -166,7 +168,8 @@ class _Runner:
             self.actions, self.options = Actions(action_space), Options()
             return
         stored, actions = packing.unpack_spaces(*_packed(snapshot, "spaces"))
-        observations, self.actions = Observations(observation_space), Actions(action_space, actions.grid)
+        observations = Observations(observation_space)
+        self.actions = Actions(action_space, packing.grid_to_ask_for(actions))
         if (str(stored.observations), str(actions)) != (str(observations), str(self.actions)):
             raise WellwornError(
                 f"The library's skills are for observations {stored.observations} and actions {actions}, "

@@ -115,7 +115,7 @@ def test_ctrl_c_keeps_the_finished_tasks(tmp_path, monkeypatch):
         finally:
             process.kill()
     assert (process.returncode, "Traceback" in errors) == (130, False)
-    assert list(tasks()) == ["task-1"]
+    assert list(tasks()) in (["task-1"], ["task-1", "task-2"]), "the second, if it had taken a step"
 
 
 def test_compare_resumes_and_report_reads_its_folder(run):

@@ -4,6 +4,7 @@ import re
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 
@@ -251,5 +252,26 @@ def test_an_env_that_workers_cannot_import_runs_here(reference, monkeypatch):
     module = type(sys)("only_in_this_process")
     module.Own = type("Own", (gym.Wrapper,), {"__module__": module.__name__})
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    found = ww.compare([module.Own(env) for env in rooms()], seeds=3, episodes=8, jobs=2)
+    with pytest.warns(UserWarning, match="This process runs the lifetimes"):
+        found = ww.compare([module.Own(env) for env in rooms()], seeds=3, episodes=8, jobs=2)
     assert outcome(found) == outcome(reference)
+
+
+@pytest.mark.parametrize("keyword", ["resume", "sources", "callback", "until", "library"])
+def test_keywords_for_a_single_run_are_refused(keyword):
+    with pytest.raises(ww.WellwornError, match=f"{keyword}= has no place in a comparison"):
+        ww.compare(rooms(), **SMALL, **{keyword: 1})
+
+
+def test_a_workers_error_comes_back_without_its_run():
+    here = os.getpid()
+    failing = gym.wrappers.TransformReward(room(0), lambda x: x / (os.getpid() == here))
+    with pytest.raises(ZeroDivisionError) as caught:
+        ww.compare([failing] * 2, seeds=1, episodes=2, jobs=2)
+    assert not hasattr(caught.value, "run")
+
+
+def test_settings_that_cannot_be_copied_get_a_warning():
+    lock = threading.Lock()
+    with pytest.warns(UserWarning, match="carries over"):
+        ww.compare(rooms(), **SMALL, success=lambda _: lock.locked())

@@ -10,7 +10,7 @@ from wellworn.comparison.analysis import intervals
 from wellworn.comparison.analysis.measures import averages, steps_to_reach
 from wellworn.comparison.lifetime import Lifetime
 from wellworn.comparison.results import Plan, Results
-from wellworn.core.solution import EPISODE_COLUMNS
+from wellworn.core.experience import EPISODE_COLUMNS
 
 
 def plan(**changes):
@@ -98,7 +98,9 @@ def test_one_lucky_episode_does_not_reach_the_threshold():
 def test_intervals_agree_with_scipy(count):
     values = np.random.default_rng(count).normal(size=(count, 4))
     low, high = stats.ttest_1samp(values[:, 0], 0).confidence_interval()
-    assert intervals.mean(values[:, 0])[1:] == pytest.approx((low, high), abs=0.03 * (high - low))
+    assert intervals.mean(values[:, 0])[1:] == pytest.approx((low, high))
+    bootstrapped = intervals.of_means(lambda means: means[..., 0], values)
+    assert bootstrapped[1:] == pytest.approx((low, high), abs=0.03 * (high - low))
     assert intervals.interquartile_mean(values).value == pytest.approx(stats.trim_mean(values, 0.25, None))
 
 

@@ -7,13 +7,15 @@ import sqlite3
 import zlib
 from contextlib import closing
 from functools import cache
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 
 import wellworn as ww
-from wellworn.library.records import packing
+from wellworn.library.records import packing, solutions
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 MAP = "......\n.####.\n......\n.##.#.\n......"
 GOALS = [(4, 5), (0, 5), (4, 0), (2, 2), (0, 0)]
 NOBODY = 65534  # root may write anywhere, so a child becomes this user
@@ -22,6 +24,37 @@ FORK = multiprocessing.get_context("fork")  # a forked child has the learners co
 
 def room(task):
     return gym.make("wellworn/Rooms-v0", map=MAP, goal=GOALS[task % 5], slip=0.05 * (task // 5 % 5))
+
+
+def steered(task):
+    """The same room, with a real number for an action."""
+    return gym.wrappers.TransformAction(
+        room(task), lambda x: min(round(2 * (x[0] + 1)), 3), gym.spaces.Box(-1, 1, (1,))
+    )
+
+
+def lake(size=4):
+    return gym.make("FrozenLake-v1", map_name=f"{size}x{size}", is_slippery=False)
+
+
+def cell_parts(state):
+    return {"cell": divmod(state, 4), "at start": state == 0}
+
+
+@cache
+def crossed(seed=0, **more):
+    return ww.learn(lake(), episodes=60, seed=seed, **more)
+
+
+def library_of(path=None, **runs):
+    library = ww.Library(path)
+    for name, run in runs.items():
+        library.add(run, name)
+    return library
+
+
+def names(tasks):
+    return [task.name for task in tasks]
 
 
 @cache
@@ -35,15 +68,15 @@ def digest(facts, arrays):
 
 
 def solution_digest(solution):
-    return digest(*packing.pack_solution(solution))
+    return digest(*solutions.pack_solution(solution))
 
 
 def contents(library):
     return {
         "tasks": [(task.name, task.about, solution_digest(task.solution)) for task in library.tasks],
         "shortlist": [task.name for task in library.shortlist()],
-        "skills": digest(*packing.pack_skills(library.skills)),
-        "spaces": library.spaces and digest(*packing.pack_spaces(*library.spaces)),
+        "skills": [digest(*packing.pack_skills(group.skills())) for group in library.groups],
+        "spaces": [digest(*packing.pack_spaces(x.features, x.actions)) for x in library.groups],
     }
 
 
@@ -93,6 +126,11 @@ def exit_code(child):
 
 def folder_bytes(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def version(path):
+    with closing(sqlite3.connect(path)) as db:
+        return db.execute("PRAGMA user_version").fetchone()[0]
 
 
 def run_sql(path, script):

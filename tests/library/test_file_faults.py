@@ -273,8 +273,8 @@ def test_a_library_and_a_comparison_are_not_taken_for_each_other(kind, path):
 
 
 def test_a_newer_format_is_refused(kind, path):
-    run_sql(path, "PRAGMA user_version=2; CREATE TABLE more (x)")
-    refused_untouched(kind, path, r"format 2, which is newer.*Upgrade")
+    run_sql(path, "PRAGMA user_version=3; CREATE TABLE more (x)")
+    refused_untouched(kind, path, r"format 3, which is newer.*Upgrade")
 
 
 def test_looking_creates_nothing(kind, tmp_path):

@@ -1,15 +1,15 @@
-"""Files written in format 1. If one of these fails, mend the reader: users have such files."""
+"""Files that releases wrote. If one of these fails, mend the reader: users have such files."""
 
+import json
 import shutil
-from pathlib import Path
 
+import numpy as np
 import pytest
-from library.stored import room
+from library.stored import FIXTURES, cell_parts, room
 
 import wellworn as ww
 from wellworn.transfer import METHODS
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 # name -> method, steps, the sum of the returns, skills in its policy, and the values at (4, 3)
 TASKS = {
     "table-1.ww": {
@@ -36,9 +36,44 @@ def test_the_tasks_are_as_they_were_written(file):
             about["method"],
             about["steps"],
             task.episodes["return"].sum(),
-            task.policy.options.count,
+            task.policy.options.count if task.policy.kind == "tiles" else 0,
         ] == facts
         assert task.values([4, 3]) == pytest.approx(values, abs=1e-4)
+
+
+@pytest.mark.parametrize("answers", ["answers-1.json", "answers-2.json"])
+def test_every_policy_answers_as_it_did_before_it_was_stored(answers):
+    for key, rows in json.loads((FIXTURES / answers).read_text(encoding="utf-8")).items():
+        file, name = key.split()
+        task = ww.Library(FIXTURES / file, readonly=True).task(name)
+        for observation, action, values in rows:
+            assert np.asarray(task.policy(observation)).tolist() == action, key
+            assert task.values(observation) == pytest.approx(values, abs=1e-6), key
+
+
+def test_places_on_a_grid_become_the_actions_that_were_taken():
+    samples = ww.Library(FIXTURES / "box-1.ww", readonly=True).task("steered").solution.samples
+    stored = [4, 2, 3, 2, 0, 0, 1, 0]
+    assert samples.actions[:8].tolist() == np.linspace([-1], [1], 5)[stored].tolist()
+
+
+def test_what_an_old_task_earns_comes_from_its_episodes():
+    first, _, imported = ww.Library(FIXTURES / "tiles-1.ww", readonly=True).tasks
+    assert first.earns.mean == pytest.approx(first.episodes["return"][-10:].mean())
+    assert imported.earns.mean == 6
+    assert [event.text for event in imported.events] == imported.about["notes"]
+    brief = ww.Library(FIXTURES / "fallback-1.ww", readonly=True).task("brief")
+    assert (len(brief.episodes), brief.earns.per, brief.earns.mean) == (0, "step", -1)
+
+
+def test_a_file_of_format_2_keeps_its_groups():
+    library = ww.Library(FIXTURES / "mixed-2.ww", readonly=True)
+    assert [x.names for x in library.groups] == [["table", "tiles", "shown"], ["steered"], ["named"]]
+    assert all(group.skills() for group in library.groups)
+    assert library.task("tiles").policy.options.count
+    assert library.task("named", features=cell_parts).policy.features.parts["cell"] == slice(1, 3)
+    assert [event.kind for event in library.task("shown").events] == ["imported"]
+    assert library.abstraction("table")([4, 4]) == 1
 
 
 def test_the_skills_are_as_they_were_written():

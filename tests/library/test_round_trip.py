@@ -134,8 +134,6 @@ def test_a_library_for_another_lake_names_both_spaces():
     large = gym.make("FrozenLake-v1", map_name="8x8")
     with pytest.raises(ww.WellwornError, match=r"Discrete\(16\).*Discrete\(64\)"):
         ww.learn(large, library=library, steps=50)
-    with pytest.raises(ww.WellwornError, match=r"Discrete\(16\).*Discrete\(64\)"):
-        library.add(ww.learn(large, steps=50))
 
 
 def test_a_function_that_agrees_only_at_the_start_is_not_taken_for_the_librarys():

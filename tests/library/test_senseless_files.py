@@ -12,11 +12,24 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis.extra import numpy as arrays_of
-from library.stored import Comparisons, contents, exit_code, forge, room, solved, started
+from library.stored import (
+    FIXTURES,
+    Comparisons,
+    cell_parts,
+    contents,
+    crossed,
+    exit_code,
+    forge,
+    library_of,
+    room,
+    solved,
+    started,
+    steered,
+)
 
 import wellworn as ww
 from wellworn.library.library import FORMAT
-from wellworn.library.records import packing
+from wellworn.library.records import solutions
 from wellworn.store import Store, blobs
 
 DAMAGED = "damaged or was altered"
@@ -31,6 +44,12 @@ def originals(tmp_path_factory):
         more = {"method": "ilpss", "representation": representation, "episodes": 20, "seed": 0}
         library.add(ww.learn(room(5), library=library, **more), "last")
     assert library.task("last").policy.options.count
+    library = library_of(folder / "mixed", first=solved(0), named=crossed(features=cell_parts))
+    library.add(ww.learn(steered(0), episodes=10, seed=0), "last")
+    library.keep_abstraction("first", ww.abstract(solved(0)))
+    with ww.Library(FIXTURES / "fallback-1.ww", readonly=True) as old:
+        ww.Library(folder / "fallback").merge(old)
+    ww.Library(folder / "fallback").rename("brief", "last")
     Comparisons().grow(folder / "comparison", 2)
     return folder
 
@@ -101,6 +120,27 @@ def test_a_huge_header_is_refused_before_any_allocation(altered, shape):
         tracemalloc.stop()
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{'descr': '<f8', 'fortran_order': True, 'shape': (1,)}",
+        "{'descr': '>f8', 'fortran_order': False, 'shape': (1,)}",
+        "{'descr': '<U2', 'fortran_order': False, 'shape': (1,)}",
+        "{'descr': ',', 'fortran_order': False, 'shape': (1,)}",
+        "{'descr': (), 'fortran_order': False, 'shape': (1,)}",
+        "{'descr': '<f8', 'fortran_order': False, 'shape': (1,",
+        "(" * 240,
+        " " * 5000,
+    ],
+    ids=range(8),
+)
+def test_an_odd_header_is_refused(altered, text):
+    blob = zlib.compress(b"\x93NUMPY\1\0" + len(text).to_bytes(2, "little") + text.encode() + bytes(8))
+    path = altered("table", "task", "last", lambda _, data: data.update(unused=blob))
+    with pytest.raises(ww.WellwornError, match=DAMAGED):
+        read(path)
+
+
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     arrays_of.arrays(
@@ -127,16 +167,16 @@ SPOILERS = {
 }
 
 
-@pytest.mark.parametrize("file", ["table", "tiles"])
+@pytest.mark.parametrize("file", ["table", "tiles", "mixed", "fallback"])
 def test_every_array_of_a_task_is_checked(originals, file):
-    facts, arrays = packing.pack_solution(ww.Library(originals / file).task("last").solution)
+    facts, arrays = solutions.pack_solution(ww.Library(originals / file).task("last").solution)
     for name, array in arrays.items():
         spoilers = dict(SPOILERS) if array.size else {}
         if array.dtype == int and array.size:
             spoilers |= {"negative": lambda x: x * 0 - 2, "giant": lambda x: x + 2**60}
         for how, spoil in spoilers.items():
             with suppress(ValueError, TypeError, LookupError):
-                packing.unpack_solution(facts, {**arrays, name: spoil(array)})
+                solutions.unpack_solution(facts, {**arrays, name: spoil(array)})
                 pytest.fail(f"{name} passed although {how}")
 
 
@@ -178,6 +218,19 @@ def task_with(**changes):
         ("table", "state", "spaces", spaces_with(observations={"kind": "Discrete", "n": -5, "start": 0})),
         ("table", "state", "spaces", spaces_with(features="derived")),
         ("table", "state", "spaces", spaces_with(feature_names=[1, 2])),
+        ("table", "task", "last", lambda x, _: x["about"]["solution"].update(kind="os.system")),
+        ("table", "task", "last", lambda x, _: x["about"]["solution"].update(kind="tiles")),
+        ("table", "task", "last", lambda x, _: x["about"]["task"].update(events=[{"kind": 1}])),
+        ("table", "task", "last", changing("edges.variances", lambda x: x - 1e6)),
+        ("table", "task", "last", changing("samples.actions", lambda x: x[:, None] * 1.0)),
+        ("tiles", "task", "last", lambda x, _: x["about"]["solution"].update(value_range=[1, 0])),
+        ("fallback", "task", "last", changing("fallback.actions", lambda x: x + 6)),
+        ("mixed", "task", "last", changing("samples.actions", lambda x: np.hstack([x, x]))),
+        ("mixed", "state", "spaces 1", spaces_with(feature_parts={"cell": 9})),
+        ("mixed", "state", "groups", spaces_with(stranger=1)),
+        ("mixed", "state", "groups", spaces_with(last=1)),
+        ("mixed", "state", "groups", spaces_with(last=7)),
+        ("mixed", "state", "groups", spaces_with(last="x")),
     ],
 )
 def test_senseless_contents_are_refused(altered, file, kind, name, change):
@@ -228,6 +281,22 @@ def test_no_odd_fact_in_a_library_gives_a_crash(originals, altered, kind, name):
 
     use(originals / "tiles")
     survives_odd_facts(altered, "tiles", kind, name, use)
+
+
+def test_no_odd_fact_in_an_abstraction_gives_a_crash(altered):
+    def use(path):
+        str(ww.Library(path, readonly=True).abstraction("first"))
+
+    survives_odd_facts(altered, "mixed", "abstraction", "first", use)
+
+
+def test_a_damaged_library_is_not_merged(altered):
+    library = library_of(own=solved(1))
+    before = contents(library)
+    for kind, name, array in ("task", "last", "weights"), ("abstraction", "first", "points"):
+        with pytest.raises(ww.WellwornError, match=DAMAGED):
+            library.merge(altered("mixed", kind, name, changing(array, SPOILERS["NaN"])))
+        assert contents(library) == before
 
 
 @pytest.mark.parametrize("kind", ["state", "lifetime"])

@@ -6,6 +6,7 @@ import pytest
 
 import wellworn as ww
 from wellworn.core.rollouts import play
+from wellworn.spaces.conventions import Reader
 
 
 def rock(observation):
@@ -31,11 +32,13 @@ def best_actions(env):
 
 
 def returns(env, policy, count=20):
-    return [play(env, policy, 1000, 10**6 + seed)["return"] for seed in range(count)]
+    return [play(Reader(env), policy, 1000, 10**6 + seed)["return"] for seed in range(count)]
 
 
 def logs(env, policy, count):
-    episodes = [play(env, lambda observation, _: policy(observation), 1000, seed) for seed in range(count)]
+    episodes = [
+        play(Reader(env), lambda observation, _: policy(observation), 1000, seed) for seed in range(count)
+    ]
     return [
         {"observations": np.array(x.observations), "actions": np.array(x.actions), "rewards": x.rewards}
         for x in episodes
@@ -104,7 +107,7 @@ def test_a_policy_no_better_than_chance_lends_nothing_unless_its_owner_says_so()
 
 
 def test_a_failing_policy_leaves_later_tasks_tiles_over_the_whole_space():
-    tiles = ww.Library().add_policy(lambda x: 2 - rock(x), car(), episodes=2).policy.coder
+    tiles = ww.Library().add_policy(lambda x: 2 - rock(x), car(), episodes=2).policy.tiles
     assert tiles.high.tolist() == car().observation_space.high.tolist()
 
 
@@ -119,11 +122,12 @@ def test_a_balancing_controller_can_still_swing_up_once_stored():
     assert np.mean(returns(gym.make("Pendulum-v1"), task.policy, 10)) > -300  # random play gets -1,200
 
 
-def test_box_actions_reach_the_env_as_given_and_are_stored_on_the_grid():
+def test_box_actions_reach_the_env_as_given_and_the_policy_is_stored_on_the_grid():
     sent, inner = [], gym.make("MountainCarContinuous-v0")
     env = gym.wrappers.TransformAction(inner, lambda x: sent.append(float(x[0])) or x, inner.action_space)
     task = ww.Library().add_policy(lambda x: 0.875 if x[1] >= 0 else -0.875, env, episodes=4)
     assert 0.875 in sent
+    assert set(task.solution.traces.actions[:, 0]) == {0.875, -0.875}
     assert task.policy(np.array([-0.5, 0.03], np.float32)).tolist() == [1.0]
     assert min(returns(env, task.policy, 3)) > 80
 
@@ -155,6 +159,41 @@ class Maskable:
 def test_no_masked_action_is_ever_sent(policy):
     env = Strict(gym.make("Taxi-v4", max_episode_steps=3))
     assert ww.Library().add_policy(policy, env, episodes=2).fidelity == 1
+
+
+class MaskedByMethod(gym.Wrapper):
+    """As sb3-contrib's envs are. It reports success as Meta-World's do, and not on the last step."""
+
+    def action_masks(self):
+        return np.array([False, True, True])
+
+    def step(self, action):
+        assert action != 0
+        *result, _ = self.env.step(action)
+        return *result, {"success": not result[3]}
+
+
+def test_masks_and_success_are_read_as_learn_reads_them():
+    env = MaskedByMethod(gym.make("MountainCar-v0", max_episode_steps=5))
+    task = ww.Library().add_policy(Maskable(), env, episodes=3)
+    assert task.episodes.tolist() == [(5, -5, True)] * 3
+
+
+def test_a_table_takes_the_action_of_the_nearest_state_that_was_shown():
+    episode = {"observations": [[0, 0], [9, 9], [5, 5]], "actions": [1, 2], "rewards": [0, 1]}
+    spaces = {"observation_space": gym.spaces.MultiDiscrete([10, 10]), "action_space": gym.spaces.Discrete(3)}
+    policy = ww.Library().add_episodes([episode], **spaces).policy
+    assert [policy(cell) for cell in ([1, 0], [4, 4], [6, 6], [8, 9])] == [1, 1, 2, 2]
+
+
+def test_imports_of_other_spaces_join_the_library_and_then_episodes_must_name_theirs(drives):
+    library = ww.Library()
+    library.add_policy(lambda _: 0, gym.make("FrozenLake-v1"), "lake", episodes=2)
+    library.add_episodes(drives[:2], "car", env=car())
+    with pytest.raises(ww.WellwornError, match=r"several spaces.*observation_space="):
+        library.add_episodes(drives[:2])
+    library.add_episodes(drives[:2], "second car", observation_space=car().observation_space)
+    assert [group.names for group in library.groups] == [["lake"], ["car", "second car"]]
 
 
 class OldReset(gym.Wrapper):

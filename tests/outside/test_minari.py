@@ -10,6 +10,7 @@ from minari.data_collector import EpisodeBuffer
 
 import wellworn as ww
 from wellworn.core.rollouts import play
+from wellworn.spaces.conventions import Reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")  # about authors and links left out
 
@@ -22,7 +23,7 @@ def datasets_folder(tmp_path, monkeypatch):
 def collect(env, policy, count):
     collector = minari.DataCollector(env, record_infos=True)
     for seed in range(count):
-        play(collector, lambda observation, _: policy(observation), 1000, seed)
+        play(Reader(collector), lambda observation, _: policy(observation), 1000, seed)
     return collector.create_dataset("tests/collected-v0")
 
 

@@ -1,5 +1,6 @@
 import csv
 from html.parser import HTMLParser
+from itertools import pairwise
 
 import gymnasium as gym
 import pytest
@@ -71,3 +72,20 @@ def test_csv_holds_the_numbers_and_no_formula(saved, tmp_path):
 def test_a_report_never_replaces_the_results(saved):
     with pytest.raises(ww.WellwornError, match="Choose another name"):
         ww.Comparison.load(saved).report(saved)
+
+
+def test_notes_are_counted_by_kind_and_those_of_early_files_by_text(saved, tmp_path):
+    def counts(found):
+        texts = Page(found.report(tmp_path / "page.html").read_text(encoding="utf-8")).texts
+        return {note: int(text[1:].split()[0]) for note, text in pairwise(texts) if "had such a note" in text}
+
+    found = ww.Comparison.load(saved)
+    tasks = [task for lifetimes in found.results.lifetimes.values() for x in lifetimes for task in x.tasks]
+    for task in tasks:
+        task.update(notes=[], kinds=[])
+    tasks[0].update(notes=["Step 5: let go.", "Mine."], kinds=["misfit", "other"])
+    tasks[1].update(notes=["Step 9: no fit.", "Yours."], kinds=["misfit", "other"])
+    assert counts(found) == {"Step 5: let go.": 2, "Mine.": 1, "Yours.": 1}
+    for task in tasks:
+        del task["kinds"]
+    assert counts(found) == dict.fromkeys(["Step 5: let go.", "Step 9: no fit.", "Mine.", "Yours."], 1)

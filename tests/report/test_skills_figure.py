@@ -28,8 +28,8 @@ def test_any_width_is_drawn_along_the_feature_that_decides(width):
 
 def test_a_grid_has_columns_across_and_one_unit_to_a_cell():
     walls = np.eye(5, 7, dtype=bool)
-    zoomed, moves = grid_picture(walls).repeat(16, 0).repeat(16, 1), np.array([[0, -1], [0, 1]])
-    [axes] = skills_figure([skill_in(2)], ["a", "b"], np.argwhere(~walls), zoomed, moves=moves).axes
+    picture, moves = grid_picture(walls), np.array([[0, -1], [0, 1]])
+    [axes] = skills_figure([skill_in(2)], ["a", "b"], np.argwhere(~walls), picture, moves=moves).axes
     assert axes.images[0].get_array().shape == (5, 7, 3)
     arrows = axes.collections[0]
     assert ((arrows.U > 0) == (arrows.X > 2)).all()

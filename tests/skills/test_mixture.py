@@ -80,14 +80,6 @@ def test_it_recovers_planted_weights(seed):
     assert mixture.weights_[:, order] == pytest.approx(PLANTED, abs=0.03)
 
 
-def test_new_tasks_are_weighed_and_scored_under_fixed_components():
-    mixture = SharedMixture(3, seed=0, means_init=CENTRES + 1).fit(planted_tasks())
-    new = planted_tasks([[0.05, 0.8, 0.15]], seed=1)
-    weights = mixture.task_weights(new)[0]
-    assert weights == pytest.approx([0.05, 0.8, 0.15], abs=0.02)
-    assert mixture.score(new) == pytest.approx(logsumexp(log_joint(mixture, new[0], weights), axis=1).mean())
-
-
 def test_units_do_not_matter():
     tasks, units = [task.round() for task in planted_tasks()], np.array([1e-7, 3e5])
     plain = SharedMixture(6, seed=0).fit(tasks)
@@ -164,13 +156,8 @@ def test_bad_states_are_named(tasks, message):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"n_components": 0}, {"max_iter": 0}, {"tol": np.nan}, {"regularisation": 0}, {"means_init": [[1]]}],
+    [{"n_components": 0}, {"max_iter": 0}, {"tol": np.nan}, {"regularisation": 0}],
 )
 def test_bad_settings_are_named(setting):
     with pytest.raises(WellwornError, match=next(iter(setting))):
         SharedMixture(**{"n_components": 2, **setting}).fit([[[1.0]]])
-
-
-def test_scoring_needs_a_fit():
-    with pytest.raises(WellwornError, match="Call fit first"):
-        SharedMixture(2).score([[[1.0]]])

@@ -15,7 +15,7 @@ import wellworn as ww
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.description import describe
 from wellworn.spaces.features import choose_features
-from wellworn.spaces.observations import Observations
+from wellworn.spaces.flat import Observations
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 

@@ -3,9 +3,10 @@ from dataclasses import replace
 import gymnasium as gym
 import numpy as np
 import pytest
+from maze_scores import Mirrored, policy_ratio, regret
 
 import wellworn as ww
-from wellworn.reproductions.lvq_maze.scoring import Mirrored, maze_env, policy_ratio, regret
+from wellworn.reproductions.lvq_maze.scoring import maze_env
 from wellworn.transfer.lvq import pooled_prior
 
 

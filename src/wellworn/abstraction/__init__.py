@@ -9,11 +9,12 @@ import numpy as np
 
 from wellworn.abstraction.distilling import distil_table, distil_tiles
 from wellworn.arrays import Floats
+from wellworn.core.rollouts import check_fit
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution
 from wellworn.errors import WellwornError, check_functions, unknown, whole_number
 from wellworn.library import Task
-from wellworn.papers.lvq.adaptation import adapt_by_reward, check_fit
+from wellworn.papers.lvq.adaptation import adapt_by_reward
 from wellworn.papers.lvq.growing import growing_lvq
 from wellworn.papers.lvq.method import learnt_pairs
 from wellworn.policies.abstract import AbstractPolicy, name_actions
@@ -22,7 +23,6 @@ from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.grlvq import fit_prototypes
 from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.spaces.features import Features, choose_features
-from wellworn.spaces.wrappers import check_single
 
 __all__ = ["abstract", "adapt_by_reward"]
 METHODS = ("lvq", "lvq-paper")
@@ -61,7 +61,6 @@ def abstract(
     solution = run.solution
     space, actions = _features(solution, features), solution.policy.actions
     if env is not None:
-        check_single(env)
         check_fit(space.observations, actions, env)
     env = run.env if env is None and isinstance(run, Run) else env
     first = None if start is None else _starting_prototypes(start, space, solution)

@@ -10,15 +10,17 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from wellworn.arrays import Array, Floats, Ints
+from wellworn.abstraction.forecast import forecast
+from wellworn.arrays import Array, Floats, Ints, some_indices
 from wellworn.core.experience import Episode
 from wellworn.core.labels import NOISE, accepted_actions, acted_states, stakes, tried_actions
-from wellworn.core.rollouts import Actor, forecast, play
+from wellworn.core.rollouts import Decide, play, reader_of, reported_success
 from wellworn.core.solution import Solution
 from wellworn.policies.abstract import AbstractPolicy, RolloutCheck
+from wellworn.policies.table import TablePolicy
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.nearest import Prototypes
-from wellworn.spaces.wrappers import DEFAULT_EPISODE_LIMIT, time_limit
+from wellworn.spaces.conventions import DEFAULT_EPISODE_LIMIT, time_limit
 
 # examples, a size limit, a fidelity to stop at, and prototypes to start from
 Fit = Callable[[Examples, int | None, float, Prototypes | None], Prototypes]
@@ -37,7 +39,9 @@ class _ModelJudge:
     """Compares actions for a table's `states` with its greedy ones, from every state as a start."""
 
     def __init__(self, solution: Solution, states: Floats) -> None:
-        self.solution, self.rows = solution, solution.policy.coder.rows(states)
+        assert isinstance(solution.policy, TablePolicy)
+        self.solution, self.table = solution, solution.policy.table
+        self.rows = self.table.rows(states)
         self.greedy = solution.policy.scores(states).argmax(axis=1)
         self.tolerance = NOISE * float(np.median(stakes(solution, states)))
         self.original = self._forecast(self.greedy)
@@ -45,7 +49,7 @@ class _ModelJudge:
     def _forecast(self, actions: Ints) -> tuple[Floats, Floats, Floats]:
         solution = self.solution
         assert solution.edges is not None
-        everywhere = np.zeros(len(solution.policy.weights), np.int64)
+        everywhere = np.zeros(self.table.count, np.int64)
         everywhere[self.rows] = actions
         result = forecast(solution.edges, solution.gamma, everywhere, HORIZON)
         return result.values[self.rows], result.steps[self.rows], result.ended[self.rows]
@@ -75,7 +79,7 @@ def distil_table(
         accepted_actions(solution, states),
     )
     tried, everyone = tried_actions(solution, states), np.arange(len(states))
-    fitted = np.sort(np.random.default_rng(0).permutation(len(states))[:MOST_TABLE_STATES])
+    fitted = some_indices(len(states), MOST_TABLE_STATES)
     prototypes = None
     for _ in range(1 + REFITS):
         examples = Examples(points[fitted], accepted[fitted])
@@ -100,14 +104,14 @@ def distil_table(
 class _EnvJudge:
     """Compares policies with the original on the env, from the same seeds."""
 
-    def __init__(self, env: gym.Env[Any, Any], original: Actor, seeds: list[int]) -> None:
-        self.env, self.limit = env, min(time_limit(env) or HORIZON, DEFAULT_EPISODE_LIMIT)
+    def __init__(self, env: gym.Env[Any, Any], original: Decide, seeds: list[int]) -> None:
+        self.env, self.limit = reader_of(env), min(time_limit(env) or HORIZON, DEFAULT_EPISODE_LIMIT)
         self.original: dict[int, Episode] = {}
         for seed in seeds:
             if sum(episode["steps"] for episode in self.original.values()) < STEPS_FOR_ONE_CHECK:
-                self.original[seed] = play(env, original, self.limit, seed)
+                self.original[seed] = play(self.env, original, self.limit, seed)
 
-    def check(self, policy: Actor) -> tuple[RolloutCheck, list[Episode]]:
+    def check(self, policy: Decide) -> tuple[RolloutCheck, list[Episode]]:
         before = list(self.original.values())
         after = [play(self.env, policy, self.limit, seed) for seed in self.original]
         old, new = (np.array([episode["return"] for episode in episodes]) for episodes in (before, after))
@@ -120,7 +124,8 @@ class _EnvJudge:
 
 
 def _outcome(episode: Episode) -> bool:
-    return bool(episode.info.get("is_success", episode.terminated))
+    success = reported_success(episode)
+    return episode.terminated if success is None else success
 
 
 def distil_tiles(

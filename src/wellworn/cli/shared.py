@@ -1,15 +1,20 @@
 """Options and messages that several commands have."""
 
 import ast
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wellworn.errors import WellwornError
 
+if TYPE_CHECKING:
+    from wellworn.library import Library, Task
+
+Pairs = list[str] | None
 Imports = Annotated[
     list[str] | None,
     typer.Option("--import", metavar="MODULE", help="A module or .py file that registers your env"),
@@ -17,6 +22,15 @@ Imports = Annotated[
 Attributes = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="An attribute of the env")
 ]
+Parameters = Annotated[
+    Pairs, typer.Option("--parameter", metavar="KEY=VALUE", help="For the env's constructor")
+]
+ResetSeed = Annotated[int | None, typer.Option(min=0, help="Start every episode from this seed")]
+ResetOptions = Annotated[
+    Pairs, typer.Option("--reset-option", metavar="KEY=VALUE", help="Among the options of every reset")
+]
+Seed = Annotated[int | None, typer.Option(min=0, help="Makes the result repeatable")]
+TaskName = Annotated[str | None, typer.Argument(help="A task's name [default: the latest]")]
 Episodes = Annotated[int | None, typer.Option(min=1, help="Episodes for each task")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Steps for each task")]
 
@@ -64,11 +78,27 @@ def parse_pairs(pairs: list[str] | None, parse: Any = parse_value) -> dict[str, 
     return values
 
 
+def spell_pairs(values: dict[str, Any]) -> list[str]:
+    """What `parse_pairs` reads back as these values."""
+    return [
+        f"{key}={x if parse_value(str(x)) == x and str(x).isprintable() else repr(x)}"
+        for key, x in values.items()
+    ]
+
+
+def chosen_task(library: "Library", name: str | None) -> "Task":
+    tasks = library.latest(1) if name is None else [library.task(name)]
+    if not tasks:
+        raise WellwornError(f"{library.path} holds no task. Add one with `wellworn learn`.")
+    return tasks[0]
+
+
 def announce_compiling() -> None:
+    """Call it before making an env, which may already put something in the cache."""
     from wellworn.kernels.jit import cache_folder
 
     folder = cache_folder()
-    if folder is None or not any(folder.rglob("step.step-*.nbi")):
+    if folder is None or not any(files for _, _, files in os.walk(folder)):
         again = "nowhere to keep the result" if folder is None else "only this once"
         print(
             f"Compiling the learners to machine code ({again}); this takes a little while.", file=sys.stderr

@@ -1,17 +1,15 @@
 """One method learning a family's tasks in order, with a library of its own."""
 
-import inspect
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from wellworn.arrays import Array
+from wellworn.core.experience import EPISODE_COLUMNS
 from wellworn.core.run import Run
-from wellworn.core.settings import Settings
-from wellworn.core.solution import EPISODE_COLUMNS
-from wellworn.errors import WellwornError, unknown
+from wellworn.errors import WellwornError
 from wellworn.families.family import Family, opened
 from wellworn.learning import learn
 from wellworn.library import Library
@@ -19,8 +17,6 @@ from wellworn.library.records import packing
 from wellworn.skills.skill import Skill
 from wellworn.spaces.wrappers import is_plain
 from wellworn.tasks.rooms import RoomsEnv
-from wellworn.transfer import method_class
-from wellworn.transfer.method import Method
 
 SCRATCH = "scratch"
 MAX_POINTS = 2000
@@ -30,7 +26,8 @@ MAX_POINTS = 2000
 class Lifetime:
     """Plain data, as it travels between processes and lies in the results file.
 
-    `about["tasks"]` has each task's steps, sources and notes; `about["library"]` describes the final skills.
+    `about["tasks"]` has each task's steps, sources, notes and, unless an early release wrote it, the notes'
+    kinds. `about["library"]` describes the final skills.
     """
 
     about: dict[str, Any]
@@ -56,40 +53,23 @@ class Lifetime:
         return packing.unpack_skills(about["skills"], self.arrays, features, actions), features.names
 
 
-def settings_for(
-    methods: list[str], keywords: dict[str, Any], others: Iterable[str] = ()
-) -> dict[str, dict[str, Any]]:
-    """The learner's settings go to every method alike, and a method's own only to those that have them.
-
-    `others` are the caller's own keywords, which a misspelt one may have meant.
-    """
-    common = {*inspect.signature(learn).parameters, *_field_names(Settings)}
-    common -= {"env", "library", "method", "seed", "settings"}
-    usable = {x: common | (_field_names(method_class(x)) - _field_names(Method)) for x in methods}
-    known = common.union(*usable.values())
-    for name in keywords:
-        if name not in known:
-            raise unknown("setting", name, [*others, *sorted(known)])
-    # A bad value is refused now, before a caller creates any file.
-    Settings(**{name: keywords[name] for name in keywords.keys() & _field_names(Settings)})
-    return {x: {name: value for name, value in keywords.items() if name in usable[x]} for x in methods}
-
-
-def _field_names(kind: Any) -> set[str]:
-    return {field.name for field in fields(kind) if field.init}
-
-
 def runs_of(
     family: Family, method: str, seed: int, settings: dict[str, Any], library: Library
 ) -> Iterator[Run]:
-    """A task's seed depends only on the lifetime's seed and the task's position, which pairs the methods."""
+    """A task's seed depends only on the lifetime's seed and the task's position, which pairs the methods.
+
+    `settings["method"]`, if there is one, is the user's object that `method` names.
+    """
     for position, (name, maker) in enumerate(family.items()):
         task_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
         with opened(maker) as env:
             try:
-                run = learn(env, library=library, method=method, seed=task_seed, **settings)
-            except WellwornError as error:
-                raise WellwornError(f"{method} on {name!r}: {error}") from error
+                run = learn(env, library=library, seed=task_seed, **{"method": method, **settings})
+            except BaseException as error:
+                vars(error).pop("run", None)  # it holds the env and the learner, which a worker cannot send
+                if isinstance(error, WellwornError):
+                    raise WellwornError(f"{method} on {name!r}: {error}") from error
+                raise
             if method != SCRATCH:
                 library.add(run, name)
             yield run
@@ -107,7 +87,8 @@ def live(family: Family, method: str, seed: int, settings: dict[str, Any]) -> Li
                     "judged": not run.ranked,
                     "learner": f"{run.learner} ({run.representation})",
                     "sources": {name: float(share) for name, share in run.sources.items()},
-                    "notes": run.notes,
+                    "notes": list(run.notes),
+                    "kinds": [str(event.kind) for event in run.events],
                 }
             )
             if method != SCRATCH:

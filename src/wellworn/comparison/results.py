@@ -4,28 +4,32 @@ from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BaseModel, Field, FiniteFloat, StrictInt, TypeAdapter
 
 from wellworn.comparison.lifetime import SCRATCH, Lifetime
-from wellworn.core.solution import EPISODE_COLUMNS
+from wellworn.core.experience import EPISODE_COLUMNS
 from wellworn.errors import WellwornError
 from wellworn.store import Format, Store
 
 FORMAT = Format("comparison", application_id=int.from_bytes(b"WWCP"), version=1)
+Budget = Annotated[StrictInt, Field(gt=0, lt=2**63)]
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The annotations are the schema of the stored record."""
+
     title: str
-    tasks: list[str]
+    tasks: Annotated[list[str], Field(min_length=2)]
     methods: list[str]  # scratch first
-    seeds: list[int]
-    episodes: int | None
-    steps: int | None
-    best: list[float] | None  # for each task, if the user gave them
-    threshold: list[float] | None
+    seeds: list[StrictInt]
+    episodes: Budget | None
+    steps: Budget | None
+    best: list[FiniteFloat] | None  # for each task, if the user gave them
+    threshold: list[FiniteFloat] | None
     settings: dict[str, str]  # the other keywords of `learn`, for display
     keys: dict[str, str]  # for each method, the digest of all that its lifetimes depend on
 
@@ -40,6 +44,18 @@ class Results:
     plan: Plan
     seeds: list[int]
     lifetimes: dict[str, list[Lifetime]]
+
+
+class _TaskFacts(BaseModel, strict=True):
+    """The schema of an entry in `Lifetime.tasks`."""
+
+    steps: int
+    episodes: int
+    judged: bool
+    learner: str
+    sources: dict[str, FiniteFloat]
+    notes: list[str]
+    kinds: list[str] = []
 
 
 class ResultsFile:
@@ -69,7 +85,7 @@ class ResultsFile:
         store = self._store
         with store.transaction(), store.decoding("plan"):
             if plan is None and (record := store.get("state", "plan")):
-                plan = _checked_plan(Plan(**record.about))
+                plan = _checked_plan(record.about)
             seeds = [x for x in plan.seeds if all(self.has(plan, y, x) for y in plan.methods)] if plan else []
             if plan is None or not seeds:
                 raise WellwornError(
@@ -95,17 +111,13 @@ def _require(condition: Any, what: str) -> None:
         raise ValueError(f"its {what} make no sense")
 
 
-def _checked_plan(plan: Plan) -> Plan:
-    _require(len(plan.tasks) >= 2 and plan.methods[0] == SCRATCH, "tasks and methods")
-    _require(
-        all(isinstance(x, str) for x in (plan.title, *plan.tasks, *plan.methods, *plan.settings.values())),
-        "names",
-    )
-    budgets = [x for x in (plan.episodes, plan.steps) if x is not None]
-    _require(budgets and all(isinstance(x, int) and 0 < x < 2**63 for x in budgets), "budgets")
-    _require(all(isinstance(x, int) for x in plan.seeds) and len(set(plan.seeds)) == len(plan.seeds), "seeds")
-    for values in plan.best, plan.threshold:
-        _require(values is None or np.isfinite(values).sum() == len(values) == len(plan.tasks), "returns")
+def _checked_plan(stored: Any) -> Plan:
+    plan = TypeAdapter(Plan).validate_python(stored)
+    _require(plan.methods[:1] == [SCRATCH], "methods")
+    _require(plan.episodes or plan.steps, "budgets")
+    _require(len(set(plan.seeds)) == len(plan.seeds), "seeds")
+    for returns in plan.best, plan.threshold:
+        _require(returns is None or len(returns) == len(plan.tasks), "returns")
     return plan
 
 
@@ -113,13 +125,11 @@ def _checked_lifetime(lifetime: Lifetime, plan: Plan) -> Lifetime:
     for name in EPISODE_COLUMNS.names or ():
         column, count = lifetime.arrays[name], len(lifetime.arrays["steps"])
         _require(column.dtype == EPISODE_COLUMNS[name] and column.shape == (count,), "episodes")
-    for task, episodes, _ in zip(lifetime.tasks, lifetime.episodes(), plan.tasks, strict=True):
-        _require(len(episodes) == task["episodes"] and episodes["steps"].sum() <= task["steps"], "episodes")
+    tasks = [_TaskFacts.model_validate(task) for task in lifetime.tasks]
+    for task, episodes, _ in zip(tasks, lifetime.episodes(), plan.tasks, strict=True):
+        _require(len(episodes) == task.episodes and episodes["steps"].sum() <= task.steps, "episodes")
         _require((episodes["steps"] > 0).all() and np.isfinite(episodes["return"]).all(), "episodes")
-        _require(all(isinstance(x, str) for x in (task["learner"], *task["notes"])), "notes")
-        _require(
-            task["judged"] in (True, False) and np.isfinite([*task["sources"].values()]).all(), "sources"
-        )
+        _require(len(task.kinds) in (0, len(task.notes)), "notes")
     skills, names = lifetime.skills()
     if skills:
         visited = lifetime.arrays["visited"]  # NaN stands for a state that has no features

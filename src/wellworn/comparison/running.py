@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from wellworn.comparison.fingerprint import digest, source_digest, task_digest
-from wellworn.comparison.lifetime import SCRATCH, settings_for
+from wellworn.comparison.keywords import check_comparable, settings_for
+from wellworn.comparison.lifetime import SCRATCH
 from wellworn.comparison.results import Plan, Results, ResultsFile
 from wellworn.comparison.workers.local import Job, rehearse, run_jobs
+from wellworn.core.protocols import Method
 from wellworn.errors import WellwornError, whole_number
 from wellworn.families.family import Family, title_of
 from wellworn.progress import progress
@@ -34,6 +36,7 @@ def run_comparison(
     best, threshold = (_per_task(name, options.get(name), len(family)) for name in ("best", "threshold"))
     jobs = -1 if jobs in (None, -1) else whole_number("jobs", jobs, 1)
     keywords = {name: value for name, value in options.items() if name not in OPTIONS}
+    check_comparable(keywords)
     budget = {x: whole_number(x, keywords.pop(x), 1) for x in ("episodes", "steps") if x in keywords}
     budget = budget or {"episodes": DEFAULT_EPISODES}
     settings = settings_for(methods, keywords | budget, OPTIONS)
@@ -43,7 +46,7 @@ def run_comparison(
     plan = Plan(
         title=str(options.get("title") or title_of(family)),
         tasks=list(family),
-        methods=methods,
+        methods=list(methods),
         seeds=seeds,
         episodes=budget.get("episodes"),
         steps=budget.get("steps"),
@@ -65,11 +68,19 @@ def run_comparison(
         return file.read(plan), len(wanted) - len(pending)
 
 
-def _methods(methods: Any) -> list[str]:
-    names = [methods] if isinstance(methods, str) or not isinstance(methods, Iterable) else list(methods)
-    for name in names:
-        method_class(name)
-    return list(dict.fromkeys([SCRATCH, *names]))
+def _methods(given: Any) -> dict[str, str | Method]:
+    """Each method under the name that the results give it, scratch first."""
+    methods: dict[str, str | Method] = {SCRATCH: SCRATCH}
+    for method in [given] if isinstance(given, str) or not isinstance(given, Iterable) else given:
+        if isinstance(method, Method):
+            name = type(method).__name__ if method.name == SCRATCH else method.name
+        else:
+            name = method_class(method).name
+        if methods.setdefault(name, method) != method:
+            raise WellwornError(
+                f"Two of the methods are called {name!r}. Give each object a `name` of its own."
+            )
+    return methods
 
 
 def _seeds(seeds: Any) -> list[int]:

@@ -1,13 +1,16 @@
 """What happened while learning, as plain arrays."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
 from wellworn.arrays import Array, Floats, Ints
+from wellworn.spaces.actions import Actions
 
-PRIMITIVE = -1
+PRIMITIVE = -1  # in place of an option's number
+ABANDONED = -1  # in place of the number of an episode that was left before its end
+EPISODE_COLUMNS = np.dtype([("steps", np.int64), ("return", np.float64), ("success", np.bool_)])
 
 
 @dataclass
@@ -19,11 +22,17 @@ class Episode:
     rewards: list[float] = field(default_factory=list)
     terminated: bool = False
     truncated: bool = False
-    info: dict[str, Any] = field(default_factory=dict)  # from the last step
+    infos: list[dict[str, Any]] = field(default_factory=list)  # one for each step
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """The last step's."""
+        return self.infos[-1] if self.infos else {}
 
     def __getitem__(self, name: str) -> Any:
         """The fields, and "steps" and "return" as in `Run.episodes`."""
-        return {**vars(self), "steps": len(self.rewards), "return": sum(self.rewards)}[name]
+        totals = {"info": self.info, "steps": len(self.rewards), "return": sum(self.rewards)}
+        return {**vars(self), **totals}[name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +58,23 @@ class Transitions(Columns):
     """n steps, oldest first."""
 
     states: Floats  # (n, width)
-    actions: Ints
+    actions: Array  # codes: (n,) indices, or (n, numbers) where actions are real
     rewards: Floats
     next_states: Floats
     terminated: Array
     truncated: Array
-    episodes: Ints  # the number of each step's episode
+    episodes: Ints  # the number of each step's episode, or ABANDONED
     options: Ints  # the option that was running, or PRIMITIVE
 
-    def thinned(self, most: int) -> Self:
-        """At most that many steps, drawn at random but the same every time, in their order."""
-        if len(self) <= most:
-            return self
-        return self[np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))]
+    def indexed(self, actions: Actions) -> Self:
+        """With each real action replaced by the index of the nearest listed one."""
+        return replace(self, actions=actions.indices(self.actions))
+
+
+def episode_table(steps: Any, returns: Any, successes: Any) -> Array:
+    table = np.empty(len(steps), EPISODE_COLUMNS)
+    table["steps"], table["return"], table["success"] = steps, returns, successes
+    return table
 
 
 def rank_by_return(returns: Floats) -> Array:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from wellworn.arrays import Array, Floats
+from wellworn.arrays import Array, Floats, sampled
 from wellworn.core.solution import Solution
-from wellworn.policies.table import ABSENT, Table
+from wellworn.policies.table import ABSENT, TablePolicy
 
 ROUNDING = 1e-6  # of the value itself
 NOISE = 0.05  # of the gap between a state's best action and its worst
@@ -16,22 +16,20 @@ def acted_states(solution: Solution, most: int | None = None) -> Floats:
     Tiles are accurate only where the final policy goes, so successful episodes come first there.
     """
     states = solution.states
-    if not isinstance(solution.policy.coder, Table) and len(solution.traces):
-        others = solution.samples.thinned(len(solution.traces) // 2)
+    if not isinstance(solution.policy, TablePolicy) and len(solution.traces):
+        others = sampled(solution.samples, len(solution.traces) // 2)
         states = np.vstack([solution.traces.states, others.states])
-    if most is None or len(states) <= most:
-        return states
-    return states[np.sort(np.random.default_rng(0).choice(len(states), most, replace=False))]
+    return states if most is None else sampled(states, most)
 
 
 def tried_actions(solution: Solution, states: Floats) -> Array:
     """(n, actions) flags. A table knows nothing of an action that it never took."""
     policy, edges = solution.policy, solution.edges
-    if edges is None or not isinstance(policy.coder, Table):
+    if edges is None or not isinstance(policy, TablePolicy):
         return np.ones((len(states), policy.actions.n), bool)
-    tried = np.zeros((policy.coder.count, policy.actions.n), bool)
+    tried = np.zeros((policy.table.count, policy.actions.n), bool)
     tried[edges.origins, edges.choices] = True
-    rows = policy.coder.rows(states)
+    rows = policy.table.rows(states)
     return tried[rows] & (rows != ABSENT)[:, None]
 
 

@@ -1,75 +1,133 @@
-"""Two ways to see what a fixed policy earns: on the env itself, and on a table's learnt model."""
+"""Episodes of a fixed policy, whether ours or from outside."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from wellworn.arrays import Floats, Ints
 from wellworn.core.experience import Episode
-from wellworn.kernels.jit import kernel
-from wellworn.learners.sweeping.model import Edges
+from wellworn.errors import WellwornError
+from wellworn.policies.policy import Actor
+from wellworn.spaces.actions import Actions
+from wellworn.spaces.conventions import Reader, as_reward, bad_step, has_mask_method, mask_in, success_in
+from wellworn.spaces.description import describe, spelled
+from wellworn.spaces.flat import Observations
+from wellworn.spaces.wrappers import check_single
 
-Actor = Callable[[Any, dict[str, Any]], Any]
+Decide = Callable[[Any, dict[str, Any]], Any]
 
 
-def play(env: gym.Env[Any, Any], policy: Actor, most_steps: int, seed: int | None = None) -> Episode:
+def reader_of(env: Any, reset_options: dict[str, Any] | None = None) -> Reader:
+    """Only an env with `action_masks()` needs spaces that wellworn supports."""
+    reader = Reader(env, reset_options)
+    if has_mask_method(env):
+        reader.use_masks(Actions(describe(env.action_space)))
+    return reader
+
+
+def check_fit(observations: Observations, actions: Actions, env: Any) -> None:
+    check_single(env)
+    ours = spelled(observations.space), spelled(actions.space)
+    theirs = spelled(describe(env.observation_space)), spelled(describe(env.action_space))
+    if ours != theirs:
+        raise WellwornError(
+            f"The policy has observations {ours[0]} and actions {ours[1]}, but the env has {theirs[0]} "
+            f"and {theirs[1]}. Use an env of the same family."
+        )
+
+
+def play(env: Reader, decide: Decide, most_steps: int, seed: int | None = None) -> Episode:
     """One episode, cut after `most_steps` even if the env has no time limit."""
-    observation, info = env.reset(seed=seed)
+    observation, info = env.reset(seed)
     episode = Episode([deepcopy(observation)])
     while not (episode.terminated or episode.truncated):
-        episode.actions.append(policy(observation, info))
-        observation, reward, terminated, truncated, info = env.step(episode.actions[-1])
+        episode.actions.append(decide(observation, info))
+        result = env.step(deepcopy(episode.actions[-1]))
+        try:
+            observation, reward, terminated, truncated, info = result
+            episode.infos.append(dict(info))
+        except (TypeError, ValueError):
+            raise bad_step(result) from None
         episode.observations.append(deepcopy(observation))
-        episode.rewards.append(float(np.asarray(reward).item()))
-        episode.terminated, episode.truncated = terminated, truncated or len(episode.rewards) >= most_steps
-    episode.info = info
+        episode.rewards.append(as_reward(reward))
+        episode.terminated = bool(terminated)
+        episode.truncated = bool(truncated) or len(episode.rewards) >= most_steps
     return episode
 
 
-@dataclass(frozen=True, eq=False)
-class Forecast:
-    """From each row of a table: the discounted return, the expected steps, and the chance to have ended."""
-
-    values: Floats
-    steps: Floats
-    ended: Floats
+def reported_success(episode: Episode) -> bool | None:
+    """Whether any step reported a success, or None if none spoke of it."""
+    reports = [report for info in episode.infos if (report := success_in(info)) is not None]
+    return any(reports) if reports else None
 
 
-def forecast(edges: Edges, gamma: float, actions: Ints, horizon: int) -> Forecast:
-    """The exact mean over all rollouts of `horizon` steps, in which row r takes `actions[r]`.
+def decider(policy: Any, env: Any) -> Decide:
+    """A callable, or an object with `predict`, as a function of observation and info.
 
-    A rollout stops, without having ended, where the model has never seen the action taken.
+    It may keep a memory, so make one for each episode.
     """
-    taken = edges[edges.choices == actions[edges.origins]]
-    weights = taken.counts + taken.priors
-    chances = weights / np.bincount(taken.origins, weights, len(actions))[taken.origins]
-    going_on = taken.discounts / gamma if gamma else np.zeros(len(taken))
-    arrays = taken.origins, taken.targets, chances, taken.rewards, going_on
-    return Forecast(*_unroll(*arrays, float(gamma), len(actions), horizon))
+    decide: Decide
+    if isinstance(policy, Actor):
+        check_fit(*policy.spaces(), env)
+        return policy
+    if hasattr(policy, "predict"):
+        decide = _predictor(policy)
+    elif not callable(policy):
+        remedy = "its .policy" if hasattr(policy, "policy") else "a function, or an object with predict"
+        raise WellwornError(f"{policy!r:.100} is not a policy. Pass {remedy}.")
+    elif "info" in _parameters(policy):
+        decide = lambda observation, info: policy(observation, info=info)  # noqa: E731
+    else:
+        decide = lambda observation, _: policy(observation)  # noqa: E731
+    return lambda observation, info: _fitted(decide(observation, info), env.action_space)
 
 
-@kernel
-def _unroll(
-    origins: Ints,
-    targets: Ints,
-    chances: Floats,
-    rewards: Floats,
-    going_on: Floats,
-    gamma: float,
-    rows: int,
-    horizon: int,
-) -> Floats:
-    later = np.zeros((3, rows))
-    for _ in range(horizon):
-        now = np.zeros((3, rows))
-        for edge in range(len(origins)):
-            origin, target, chance, on = origins[edge], targets[edge], chances[edge], going_on[edge]
-            now[0, origin] += chance * (rewards[edge] + gamma * on * later[0, target])
-            now[1, origin] += chance * (1.0 + on * later[1, target])
-            now[2, origin] += chance * (1.0 - on + on * later[2, target])
-        later = now
-    return later
+def _predictor(policy: Any) -> Decide:
+    """Stable-Baselines3 leaves it to the caller to normalise as in training, and to pass masks and memory."""
+    normaliser = policy.get_vec_normalize_env() if hasattr(policy, "get_vec_normalize_env") else None
+    parameters = _parameters(policy.predict)
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+    keywords: dict[str, Any] = {"deterministic": True} if takes_any or "deterministic" in parameters else {}
+
+    def predict(observation: Any, info: dict[str, Any]) -> Any:
+        if "action_masks" in parameters:
+            mask = mask_in(observation, info)
+            keywords["action_masks"] = np.hstack(mask) if isinstance(mask, tuple) else mask
+        result = policy.predict(
+            normaliser.normalize_obs(observation) if normaliser else observation, **keywords
+        )
+        action, memory = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
+        if memory is not None:
+            keywords["state"] = memory
+        return action
+
+    return predict
+
+
+def _parameters(function: Any) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:  # a built-in, such as a table's __getitem__, may not tell
+        return {}
+
+
+def _fitted(action: Any, space: gym.Space[Any]) -> Any:
+    """The action in the form that envs expect: many use a Discrete one as a key, which an array cannot be."""
+    if not isinstance(space, gym.spaces.Discrete | gym.spaces.Box):
+        return action
+    try:
+        numbers = np.asarray_chkfinite(action, float).reshape(space.shape or ())
+    except (TypeError, ValueError):
+        raise _outside(action, space) from None
+    if isinstance(space, gym.spaces.Box):
+        return numbers.astype(space.dtype)
+    if (number := int(numbers)) != numbers or not 0 <= number - int(space.start) < space.n:
+        raise _outside(action, space)
+    return number
+
+
+def _outside(action: Any, space: gym.Space[Any]) -> WellwornError:
+    return WellwornError(f"The action {action!r:.200} is outside {space}. Give actions from that space.")

@@ -1,17 +1,18 @@
 """All that a solved task hands on, whichever method and learner solved it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from wellworn.arrays import Array, Floats
-from wellworn.core.experience import Transitions
-from wellworn.learners.sweeping.model import Edges
-from wellworn.policies.linear import Policy
-from wellworn.policies.table import Table
+from wellworn.arrays import Array, Floats, sampled
+from wellworn.core.counts import Edges
+from wellworn.core.experience import PRIMITIVE, Transitions
+from wellworn.policies.policy import Policy
+from wellworn.policies.table import TablePolicy
 
-EPISODE_COLUMNS = np.dtype([("steps", np.int64), ("return", np.float64), ("success", np.bool_)])
-MAX_SAMPLES, MAX_ENDINGS, MAX_TRACE_STATES = 2000, 200, 2000
+SAMPLES, TRACE_STATES = 2000, 2000
+SAMPLE_NUMBERS, TRACE_NUMBERS = 800_000, 300_000  # which keep a stored task to a few megabytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,48 +22,73 @@ class Solution:
     episodes: Array  # of EPISODE_COLUMNS
     samples: Transitions  # drawn from the whole run, with endings over-represented
     traces: Transitions  # the latest successful episodes, whole unless the last alone is too long
-    edges: Edges | None  # the model, for a table
+    edges: Edges | None = None  # the model, between the rows of a TablePolicy
+
+    def __deepcopy__(self, _: Any) -> Self:
+        return self  # it never changes
 
     @property
     def states(self) -> Floats:
         """Real states in which the policy has acted."""
-        coder = self.policy.coder
-        if isinstance(coder, Table) and self.edges is not None:
-            return coder.states[np.unique(self.edges.origins)]
+        if isinstance(self.policy, TablePolicy) and self.edges is not None:
+            return self.policy.table.states[np.unique(self.edges.origins)]
         return np.vstack([self.samples.states, self.traces.states])
 
     @property
     def moves(self) -> tuple[Floats, Floats]:
         """States, and states that followed them."""
-        coder = self.policy.coder
-        if isinstance(coder, Table) and self.edges is not None:
-            return coder.states[self.edges.origins], coder.states[self.edges.targets]
+        if isinstance(self.policy, TablePolicy) and self.edges is not None:
+            return self.policy.table.states[self.edges.origins], self.policy.table.states[self.edges.targets]
         return self.samples.states, self.samples.next_states
 
+    def after(self, earlier: Self, has_its_model: bool) -> Self:
+        """With the experience of the stored task that this one went on from."""
+        samples = sample_steps(Transitions.joined([earlier.samples, self.samples]))
+        unskilled = replace(earlier.traces, options=np.full(len(earlier.traces), PRIMITIVE))
+        traces, edges = (
+            successful_traces(Transitions.joined([unskilled, self.traces]), self.episodes),
+            self.edges,
+        )
+        if not has_its_model and edges is not None and earlier.edges is not None:
+            assert isinstance(self.policy, TablePolicy)
+            origins, targets = map(self.policy.table.rows, earlier.moves)
+            kept = replace(earlier.edges, origins=origins, targets=targets)[targets >= 0]
+            edges = Edges.joined([kept, edges]).merged()
+        return replace(self, samples=samples, traces=traces, edges=edges)
 
-def sample_steps(steps: Transitions) -> Transitions:
-    random = np.random.default_rng(0)
-    endings = random.permutation(np.flatnonzero(steps.terminated))[:MAX_ENDINGS]
-    others = random.permutation(np.flatnonzero(~steps.terminated))[:MAX_SAMPLES]
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An earlier task. A `demonstration` only shows some behaviour: nobody searched it for a better one."""
+
+    name: str
+    solution: Solution
+    demonstration: bool = False
+
+    @property
+    def policy(self) -> Policy:
+        return self.solution.policy
+
+
+def _fitting(steps: Transitions, numbers: int) -> int:
+    """How many such steps that many numbers hold."""
+    return max(1, numbers // (2 * steps.states.shape[1] + steps.actions[:1].size + 1))
+
+
+def sample_steps(steps: Transitions, most: int = SAMPLES) -> Transitions:
+    random, most = np.random.default_rng(0), min(most, _fitting(steps, SAMPLE_NUMBERS))
+    endings = random.permutation(np.flatnonzero(steps.terminated))[: most // 10 + (most < 10)]
+    others = random.permutation(np.flatnonzero(~steps.terminated))[:most]
     return steps[np.sort(np.concatenate([endings, others]))]
 
 
 def successful_traces(steps: Transitions, episodes: Array) -> Transitions:
-    finished = steps[steps.episodes < len(episodes)]
-    good = finished[episodes["success"][finished.episodes]]
-    if len(good) > MAX_TRACE_STATES:
-        whole = good.episodes > good.episodes[-MAX_TRACE_STATES - 1]
-        good = (
-            good[whole] if whole.any() else good[good.episodes == good.episodes[-1]].thinned(MAX_TRACE_STATES)
-        )
-    return good
-
-
-def counted_edges(table: Table, steps: Transitions, gamma: float) -> Edges:
-    """The model that these steps show, for a learner that kept none."""
-    links = np.stack([table.rows(steps.states), steps.actions, table.rows(steps.next_states)])
-    codes = np.ravel_multi_index(tuple(links), tuple(links.max(axis=1, initial=0) + 1))
-    _, firsts, groups, counts = np.unique(codes, return_index=True, return_inverse=True, return_counts=True)
-    rewards, discounts = (np.bincount(groups, x) / counts for x in (steps.rewards, gamma * ~steps.terminated))
-    origins, choices, targets = links[:, firsts]
-    return Edges(origins, choices, targets, counts.astype(float), np.zeros(len(counts)), rewards, discounts)
+    finished = steps[(steps.episodes >= 0) & (steps.episodes < len(episodes))]
+    good, most = (
+        finished[episodes["success"][finished.episodes]],
+        min(TRACE_STATES, _fitting(steps, TRACE_NUMBERS)),
+    )
+    if len(good) <= most:
+        return good
+    whole = good.episodes > good.episodes[-most - 1]
+    return good[whole] if whole.any() else sampled(good[good.episodes == good.episodes[-1]], most)

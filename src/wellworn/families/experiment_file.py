@@ -1,7 +1,9 @@
 """Experiments typed as TOML. Reading one imports and runs nothing that it names."""
 
+import io
 import re
 import tomllib
+from bisect import bisect_left
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from wellworn.errors import WellwornError, unknown
 from wellworn.families.family import Family, distinct
-from wellworn.families.recipes import Recipe
+from wellworn.families.recipes import Recipe, RecipeError
 
 MAX_BYTES = 2**22
 Count = Annotated[int, Field(ge=1)]
@@ -52,8 +54,7 @@ def read_experiment(path: str | PathLike[str]) -> tuple[Family, dict[str, Any]]:
         file = ExperimentFile.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         # Quoted, so that a no-break space or a curly quotation mark shows.
-        number = re.search(r"line (\d+)", str(error))
-        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().rpartition("\n")[2]
+        line = _faulty_line(text, error)
         raise WellwornError(f"{path} is not valid TOML: {error}. Correct that line: {line!a:.200}") from None
     except ValidationError as error:
         raise _explain(path, text, error) from None
@@ -63,15 +64,13 @@ def read_experiment(path: str | PathLike[str]) -> tuple[Family, dict[str, Any]]:
     try:
         labels, recipes = zip(*base.varied(vary.parameters, vary.attributes, vary.reset_seed), strict=True)
         if file.names is not None and len(file.names) != len(recipes):
-            raise WellwornError(
-                f"'names' has {len(file.names)} entries. Give one for each of {len(recipes)} tasks."
+            raise RecipeError(
+                f"'names' has {len(file.names)} entries. Give one for each of {len(recipes)} tasks.", "names"
             )
         recipes[0]().close()
     except WellwornError as error:
-        quoted = re.search(r"'([^']+)'|(\w+)=", str(error))
-        raise WellwornError(
-            f"{_place(path, text, [quoted[1] or quoted[2]] if quoted else [])}: {error}"
-        ) from None
+        keys = [error.key] if isinstance(error, RecipeError) and error.key else []
+        raise WellwornError(f"{_place(path, text, keys)}: {error}") from None
     options = file.model_dump(
         include={"title", "methods", "seeds", "episodes", "steps", "best", "threshold"}, exclude_none=True
     )
@@ -92,14 +91,29 @@ def _read(path: Path) -> str:
         raise WellwornError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from None
 
 
+def _faulty_line(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The error has no line number as data, so find the shortest start of the text that gives the same."""
+    lines = io.StringIO(text).readlines()
+
+    def fails_alike(last: int) -> bool:
+        try:
+            tomllib.loads("".join(lines[: last + 1]))
+        except tomllib.TOMLDecodeError as other:
+            return other.args == error.args
+        return False
+
+    return lines[bisect_left(range(len(lines)), True, key=fails_alike)].rstrip("\n")
+
+
 def _explain(path: Path, text: str, error: ValidationError) -> WellwornError:
     # A misspelt key also shows as a missing one, so unknown keys come first.
     problem = min(error.errors(), key=lambda x: x["type"] != "extra_forbidden")
-    keys = [
-        key
-        for key in problem["loc"]
-        if isinstance(key, str) and not re.match(r"constrained-|list\[|float$", key)
-    ]
+    # Beside keys, the location has positions in lists and the types of a union that were tried.
+    keys, table = [], tomllib.loads(text)
+    for part in problem["loc"]:
+        if isinstance(table, dict) and (part in table or problem["type"] == "missing"):
+            keys.append(str(part))
+            table = table.get(str(part), {})
     place, key = _place(path, text, keys), ".".join(keys)
     if problem["type"] == "extra_forbidden":
         model = Vary if len(keys) > 1 else ExperimentFile

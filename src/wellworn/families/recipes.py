@@ -1,7 +1,7 @@
 """From an env id, constructor parameters and physics attributes to the tasks of a family."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from numbers import Real
@@ -15,6 +15,14 @@ from wellworn.spaces.wrappers import is_plain, layers
 
 Env = gym.Env[Any, Any]
 EXTRAS = {"MiniGrid-": "minigrid", "BabyAI-": "minigrid"}  # these packages register their ids on import
+
+
+class RecipeError(WellwornError):
+    """`key` is the parameter, attribute or env id at fault, if that is known."""
+
+    def __init__(self, message: object, key: str | None = None) -> None:
+        super().__init__(str(message))
+        self.key = key
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Recipe:
         env = _make(self.env, self.parameters)
         if self.attributes:
             # An attribute that repeats a parameter is often only a record of it, so pass the parameter.
-            accepted = _parameter_names(type(env.unwrapped))
+            accepted = _named(_signature(type(env.unwrapped)))
             repeated = {name: value for name, value in self.attributes.items() if name in accepted}
             if repeated:
                 env.close()
@@ -72,9 +80,10 @@ class Recipe:
             raise _refused(self.env, self.parameters | self.attributes, error) from error
         for name, value in self.attributes.items():
             if isinstance(value, int | float) and not np.array_equal(kept[name], value):
-                raise WellwornError(
+                raise RecipeError(
                     f"{self.env} overwrites {name} at each reset, so {name}={value!r} would have no effect. "
-                    "Vary something else, or wrap the env in Python."
+                    "Vary something else, or wrap the env in Python.",
+                    name,
                 )
 
 
@@ -103,9 +112,10 @@ class FixedReset(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
 def _make(env_id: str, parameters: dict[str, Any]) -> Env:
     if ":" in env_id:
         module, _, name = env_id.partition(":")
-        raise WellwornError(
+        raise RecipeError(
             f"The env id {env_id!r} would import and run the module {module!r}. If you trust it, write the "
-            f"id as {name!r} and pass --import {module} (in Python, import it first)."
+            f"id as {name!r} and pass --import {module} (in Python, import it first).",
+            env_id,
         )
     for prefix, extra in EXTRAS.items():
         if env_id.startswith(prefix):
@@ -113,40 +123,54 @@ def _make(env_id: str, parameters: dict[str, Any]) -> Env:
     if env_id not in gym.registry:
         folded = {name.lower(): name for name in gym.registry}
         nearest = [repr(folded[name]) for name in get_close_matches(env_id.lower(), folded, n=1)]
-        raise WellwornError(
+        raise RecipeError(
             f"Unknown env id {env_id!r}. {f'Did you mean {nearest[0]}? ' if nearest else ''}"
-            "If another package registers it, pass --import MODULE (in Python, import it first)."
+            "If another package registers it, pass --import MODULE (in Python, import it first).",
+            env_id,
         )
     try:
         return gym.make(env_id, **parameters)
-    except WellwornError:
-        raise
     except Exception as error:
-        entry = gym.spec(env_id).entry_point
-        if isinstance(error, TypeError) and "unexpected keyword" in str(error) and entry:
-            accepted = _parameter_names(
-                gym.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
-            )
+        if isinstance(error, TypeError) and (accepted := _accepted_parameters(env_id)) is not None:
             for name in parameters:
-                if f"argument {name!r}" in str(error):
-                    raise unknown(f"{env_id} parameter", name, [*accepted, "max_episode_steps"]) from None
+                if name not in accepted:
+                    raise RecipeError(unknown(f"{env_id} parameter", name, accepted), name) from None
         raise _refused(env_id, parameters, error) from error
 
 
-def _parameter_names(creator: Any) -> list[str]:
-    parameters = inspect.signature(creator.__init__ if isinstance(creator, type) else creator).parameters  # type: ignore[misc]
+def _accepted_parameters(env_id: str) -> list[str] | None:
+    """What `gym.make` takes for this env, or None if it may take anything."""
+    entry = gym.spec(env_id).entry_point
+    creator = gym.envs.registration.load_env_creator(entry) if isinstance(entry, str) else entry
+    names: list[str] = []
+    # A constructor with **kwargs is taken to hand them to its base class.
+    for maker in creator.__mro__[:-1] if isinstance(creator, type) else [creator]:
+        parameters = _signature(maker)
+        names += _named(parameters)
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters):
+            return list(dict.fromkeys([*names, "max_episode_steps", "disable_env_checker"]))
+    return None
+
+
+def _signature(creator: Any) -> Iterable[inspect.Parameter]:
+    return inspect.signature(creator.__init__ if isinstance(creator, type) else creator).parameters.values()  # type: ignore[misc]
+
+
+def _named(parameters: Iterable[inspect.Parameter]) -> list[str]:
     return [
-        x.name
-        for x in parameters.values()
-        if x.name != "self" and x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)
+        x.name for x in parameters if x.name != "self" and x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)
     ]
 
 
-def _refused(env_id: str, values: dict[str, Any], error: Exception) -> WellwornError:
+def _refused(env_id: str, values: dict[str, Any], error: Exception) -> RecipeError:
+    suspect = next(iter(values)) if len(values) == 1 else None
+    if isinstance(error, WellwornError):
+        return RecipeError(error, suspect)
     given = ", ".join(f"{name}={value!r:.60}" for name, value in values.items()) or "its defaults"
-    return WellwornError(
+    return RecipeError(
         f"{env_id} does not run with {given} ({type(error).__name__}: {error!s:.300}). "
-        "Check these against the env's documentation."
+        "Check these against the env's documentation.",
+        suspect,
     )
 
 
@@ -179,12 +203,16 @@ def set_attributes(env: Env, attributes: dict[str, Any]) -> None:
 def _fitted(core: Env, name: str, value: Any) -> Any:
     known = _attribute_names(core)
     if name not in known:
-        raise unknown(f"{type(core).__name__} attribute", name, known)
+        raise RecipeError(unknown(f"{type(core).__name__} attribute", name, known), name)
     old = getattr(core, name)
     if isinstance(old, Real) and not (isinstance(value, Real) and np.isfinite(float(value))):
-        raise WellwornError(f"{name}={value!r} is not usable: give a finite number, like its default {old}.")
+        raise RecipeError(
+            f"{name}={value!r} is not usable: give a finite number, like its default {old}.", name
+        )
     if isinstance(getattr(type(core), name, None), property) and not getattr(type(core), name).fset:
-        raise WellwornError(f"{type(core).__name__} works out {name} itself. Set what it is derived from.")
+        raise RecipeError(
+            f"{type(core).__name__} works out {name} itself. Set what it is derived from.", name
+        )
     return np.asarray(value) if isinstance(old, np.ndarray) else value
 
 

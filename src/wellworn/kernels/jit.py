@@ -15,6 +15,7 @@ import numba
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS = {"nogil": True, "error_model": "numpy"}
 KEPT_FOLDERS, KEPT_SECONDS = 4, 24 * 3600  # a cache stays if it is among the latest used, or was used lately
 
 
@@ -46,7 +47,7 @@ def _source_digest() -> str:
         ".".join(path.relative_to(package).with_suffix("").parts): path.read_bytes()
         for path in sorted(package.rglob("*.py"))
     }
-    compiled = {name for name, source in sources.items() if b"@kernel" in source or b"@inlined" in source}
+    compiled = {name for name, source in sources.items() if re.search(rb"@(kernel|inlined|method)", source)}
     imported = {x.decode() for name in compiled for x in re.findall(rb"from wellworn\.(\S+)", sources[name])}
     relevant = [source for name, source in sources.items() if name in compiled | imported]
     return hashlib.sha256(b"".join([str(numba.config.BOUNDSCHECK).encode(), *relevant])).hexdigest()[:16]
@@ -66,7 +67,7 @@ def kernel(function: Function, **options: Any) -> Function:
     # Numba reads the setting as it decorates, so the user's own functions are not affected.
     numba.config.CACHE_DIR = str(folder)
     try:
-        return numba.njit(cache=folder is not None, nogil=True, error_model="numpy", **options)(function)
+        return numba.njit(cache=folder is not None, **OPTIONS, **options)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
 

@@ -5,6 +5,7 @@ learning step. Here Python owns the arrays and compiled code sees one pointer, s
 and a table grows by plain assignment.
 """
 
+from functools import cache, wraps
 from inspect import get_annotations
 from typing import Annotated, Any, ClassVar, get_args
 
@@ -19,11 +20,13 @@ from numba.extending import (
     lower_getattr_generic,
     lower_setattr_generic,
     models,
+    overload_method,
     register_model,
     unbox,
 )
 
 from wellworn.arrays import Array
+from wellworn.kernels.jit import OPTIONS, Function
 
 Vector = Annotated[Array, types.float64[::1]]
 Matrix = Annotated[Array, types.float64[:, ::1]]
@@ -32,6 +35,8 @@ IntVector = Annotated[Array, types.int64[::1]]
 IntMatrix = Annotated[Array, types.int64[:, ::1]]
 Flags = Annotated[Array, types.boolean[::1]]
 FlagMatrix = Annotated[Array, types.boolean[:, ::1]]
+SingleVector = Annotated[Array, types.float32[::1]]
+SingleMatrix = Annotated[Array, types.float32[:, ::1]]
 RandomState = Annotated[Array, types.uint64[::1]]
 
 # Numbers that only Python changes. The compiler may then read them once, and drop branches on them.
@@ -41,6 +46,8 @@ FixedBool = Annotated[bool, types.boolean]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _WORD = ir.IntType(64)
+_CLASSES: dict[str, type["Struct"]] = {}
+_METHODS: set[str] = set()
 
 
 class StructType(types.Type):
@@ -53,6 +60,7 @@ class Struct:
     """Subclass with annotated fields: int, float, bool, another Struct, or an alias from above.
 
     Numbers start at zero and arrays start empty. Compiled code may assign only an int, a float or a bool.
+    Fields are inherited, and so are the methods marked `@method`, which compiled code can call.
     """
 
     _numba_type_: ClassVar[StructType]
@@ -60,12 +68,14 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         fields, size = {}, 0
-        for name, hint in get_annotations(cls).items():
+        bases = [base for base in reversed(cls.__mro__) if issubclass(base, Struct) and base is not Struct]
+        for name, hint in (item for base in bases for item in get_annotations(base).items()):
             kind = _SCALARS.get(hint) or getattr(hint, "_numba_type_", None) or get_args(hint)[1]
             fields[name] = (size, kind, hint in _SCALARS)
             setattr(cls, name, _field(name, size, kind))
             size += 1 + getattr(kind, "ndim", 0)
         cls._numba_type_, cls._size = StructType(cls.__name__, fields), size
+        _CLASSES[cls.__name__] = cls
 
     def __init__(self, **fields: Any) -> None:
         words = np.zeros(self._size, np.int64)
@@ -83,6 +93,32 @@ class Struct:
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         Struct.__init__(self, **fields)
+
+
+def method(function: Function) -> Function:
+    """A Struct's method that is merged into the kernels that call it.
+
+    Which class's version runs is settled when the kernel compiles, so overriding costs nothing at a step.
+    """
+    name = function.__name__
+    if name not in _METHODS:
+        _METHODS.add(name)
+
+        @overload_method(StructType, name, strict=False, jit_options={**OPTIONS, "forceinline": True})
+        @wraps(function)
+        def version(struct: StructType, *_: Any) -> Any:
+            return getattr(_CLASSES[struct.name], name)
+
+    return function
+
+
+@cache
+def entry(kernel: Any, *arguments: Any) -> Any:
+    """The kernel for these Struct classes and Numba types, without Numba's look at each call's arguments.
+
+    That look takes longer than a learning step.
+    """
+    return kernel.compile(tuple(getattr(kind, "_numba_type_", kind) for kind in arguments))
 
 
 def _field(name: str, word: int, kind: Any) -> property:
@@ -113,13 +149,6 @@ def _field(name: str, word: int, kind: Any) -> property:
 
 def _put(words: Any, word: int, value: float) -> None:
     words[word] = value
-
-
-def grown(array: Array, rows: int, fill: float = 0) -> Array:
-    """A copy with more rows."""
-    bigger = np.full((rows, *array.shape[1:]), fill, array.dtype)
-    bigger[: len(array)] = array
-    return bigger
 
 
 register_model(StructType)(models.OpaqueModel)

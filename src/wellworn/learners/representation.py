@@ -3,59 +3,67 @@
 import numpy as np
 
 from wellworn.core.experience import Transitions
+from wellworn.core.replay import NEVER
 from wellworn.core.settings import Settings
-from wellworn.learners.linear.core import NEVER, Agent
-from wellworn.policies.table import Table
+from wellworn.policies.table import Table, is_small
 from wellworn.policies.tiles import Tiles, choose_ranges
-from wellworn.spaces.observations import Observations
+from wellworn.spaces.flat import Observations
 
+Coder = Table | Tiles
 FIRST_REVIEW, LAST_REVIEW = 100, 2**15
+LONG_ENOUGH = 400  # steps, in which states that can recur will have done so
 
 
-def first_coder(
-    observations: Observations, settings: Settings, inherited: Table | Tiles | None
-) -> Table | Tiles:
+def first_coder(observations: Observations, settings: Settings, inherited: Tiles | None) -> Coder:
     """An earlier task's tiles let its weights carry over exactly. Otherwise start with a table and watch."""
     if settings.wants_table:
         return Table(observations)
-    if isinstance(inherited, Tiles) and (settings.wants_tiles or not observations.discrete.all()):
+    if inherited is not None and (settings.wants_tiles or not is_small(observations)):
         return Tiles.covering(observations, inherited.low, inherited.high, settings.tiles, settings.tilings)
     if settings.wants_tiles:
         # Made even where the ranges are not known yet, so that too many tiles are refused before any step.
-        low, high = (
-            np.where(observations.discrete, bound, 0.0) for bound in (observations.low, observations.high)
-        )
+        low, high = np.where(observations.discrete, [observations.low, observations.high], 0.0)
         tiles = Tiles.covering(observations, low, high + 1, settings.tiles, settings.tilings)
         if observations.discrete.all():
             return tiles
     return Table(observations)
 
 
-def next_review(agent: Agent) -> int:
+def next_review(observations: Observations, settings: Settings, steps: int) -> int:
     """The step at which to look again."""
-    settled = agent.settings.wants_table or agent.features.observations.discrete.all()
-    steps = agent.buffer.steps
-    return NEVER if settled or steps >= LAST_REVIEW else max(FIRST_REVIEW, 2 * steps)
+    if settings.wants_table or is_small(observations) or steps >= LAST_REVIEW:
+        return NEVER
+    return max(LONG_ENOUGH if observations.discrete.all() else FIRST_REVIEW, 2 * steps)
 
 
-def better_coder(agent: Agent) -> Tiles | None:
+def better_coder(
+    coder: Coder, observations: Observations, settings: Settings, steps: Transitions
+) -> Tiles | None:
     """New tiles, if the present table or tiles do not suit the states seen."""
-    observations, settings = agent.features.observations, agent.settings
-    steps = agent.buffer.transitions()
     states = np.vstack([steps.states, steps.next_states])
-    if agent.tiled:
-        low, high = agent.tiles.low, agent.tiles.high
-        margin = (high - low) / 10
-        outside = ((states < low - margin) | (states > high + margin)).mean(axis=0) > 0.1
-        spread = np.ptp(states, axis=0)
-        lost = (spread > 0) & (spread < (high - low) / 1000)
-        if not outside.any() and not lost.all():
+    if isinstance(coder, Tiles):
+        if _tiles_suit(coder, states):
             return None
-    elif not settings.wants_tiles and states_recur(agent.table, steps):
+    elif not settings.wants_tiles and _table_suits(coder, observations, steps):
         return None
     low, high = choose_ranges(observations, states)
     tiles = Tiles.covering(observations, low, high + observations.discrete, settings.tiles, settings.tilings)
-    return None if tiles == agent.coder else tiles
+    return None if tiles == coder else tiles
+
+
+def _tiles_suit(tiles: Tiles, states: np.ndarray) -> bool:
+    margin = (tiles.high - tiles.low) / 10
+    outside = ((states < tiles.low - margin) | (states > tiles.high + margin)).mean(axis=0) > 0.1
+    spread = np.ptp(states, axis=0)
+    lost = (spread > 0) & (spread < (tiles.high - tiles.low) / 1000)
+    return not outside.any() and not lost.all()
+
+
+def _table_suits(table: Table, observations: Observations, steps: Transitions) -> bool:
+    if not observations.discrete.all():
+        return states_recur(table, steps)
+    # A large map is slow to repeat itself, so whole numbers lose their table only if they never do.
+    return len(steps) < LONG_ENOUGH or len(np.unique(table.rows(steps.states))) < 0.95 * len(steps)
 
 
 def states_recur(table: Table, steps: Transitions) -> bool:
@@ -69,5 +77,5 @@ def states_recur(table: Table, steps: Transitions) -> bool:
     if distinct > (0.95 if len(steps) < 5000 else 0.5) * len(rows):
         return False
     # Steps of a fixed length from a random start repeat within an episode, but never across two.
-    visits = len(np.unique(rows * (episodes.max() + 1) + episodes))
-    return bool(episodes.max() < 4 or len(steps) < 400 or distinct < 0.98 * visits)
+    visits = len(np.unique(rows * (episodes.max() + 2) + episodes))
+    return bool(episodes.max() < 4 or len(steps) < LONG_ENOUGH or distinct < 0.98 * visits)

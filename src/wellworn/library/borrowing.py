@@ -1,19 +1,18 @@
-"""What a solved task lends to skills: its bag of successful states, and fragments of its policy."""
+"""What a solved task gives to skills: its bag of successful states, and fragments of its policy."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from wellworn.arrays import Array, Floats
+from wellworn.arrays import Array, Floats, sampled
 from wellworn.core.solution import Solution
-from wellworn.policies.table import Table
+from wellworn.policies.table import TablePolicy
 from wellworn.skills.mixture.bags import LARGEST
 from wellworn.skills.prototypes.cover import cover
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.grlvq import fit_prototypes
 from wellworn.skills.prototypes.nearest import Prototypes
-from wellworn.skills.regions import sampled
 from wellworn.skills.skill import Region
 from wellworn.spaces.features import Features
 
@@ -30,7 +29,7 @@ def can_place(features: Features) -> bool:
 
 def revived(solution: Solution, features: Features) -> Solution:
     """A stored solution, given back the custom function that its options need."""
-    if features.kind != "custom":
+    if features.kind != "custom" or solution.policy.features.kind != "custom":
         return solution
     return replace(solution, policy=replace(solution.policy, features=features))
 
@@ -57,7 +56,7 @@ class SourcePolicy:
     @classmethod
     def of(cls, solution: Solution, features: Features) -> Self:
         policy = revived(solution, features).policy
-        exact = isinstance(policy.coder, Table)
+        exact = isinstance(policy, TablePolicy)
         if exact:
             states = sampled(solution.states, MAX_TABLE_STATES)
         else:

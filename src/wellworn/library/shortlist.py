@@ -1,24 +1,24 @@
 """A few tasks that stand for all, so that adding and learning cost the same however many there are."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pydantic import FiniteFloat, TypeAdapter
 
-from wellworn.arrays import Array, Floats
+from wellworn.arrays import Array, Floats, sampled
 from wellworn.core.solution import Solution
-from wellworn.policies.linear import Policy
-from wellworn.policies.options import Options
+from wellworn.policies.policy import Policy
 
 SHORTLIST_SIZE = 12
 # name -> its distances from the members that were there when it joined
-Shortlist = dict[str, dict[str, float]]
+Shortlist = dict[str, dict[str, FiniteFloat]]
+_SCHEMA = TypeAdapter(Shortlist)
 
 
 def distances(newer: Solution, older: dict[str, Solution]) -> dict[str, float]:
     """How differently each older task values and chooses actions where the newer has been, from 0 to 2."""
-    states = newer.samples.thinned(256).states
+    states = sampled(newer.samples.states, 256)
     values, best = _opinions(newer.policy, states)
 
     def distance(policy: Policy) -> float:
@@ -34,10 +34,11 @@ def distances(newer: Solution, older: dict[str, Solution]) -> dict[str, float]:
 
 def _opinions(policy: Policy, states: Floats) -> tuple[Floats, Array]:
     """The primitive actions' values, and flags for the best actions."""
+    values = policy.values(states)
     if policy.features.kind == "custom" and policy.features.function is None:
-        # Options need the function, which `remove` is not given.
-        policy = replace(policy, weights=policy.weights[:, : policy.actions.n].copy(), options=Options())
-    return policy.values(states), policy.best_actions(states)
+        # Its skills would need the function, which `remove` and `merge` are not given.
+        return values, values == values.max(axis=1, keepdims=True)
+    return values, policy.best_actions(states)
 
 
 def with_task(shortlist: Shortlist, name: str, solution_of: Callable[[str], Solution]) -> Shortlist:
@@ -59,7 +60,7 @@ def without_task(shortlist: Shortlist, name: str) -> Shortlist:
 
 def checked_shortlist(stored: Any, tasks: list[str]) -> Shortlist:
     """Raises ValueError unless it is a shortlist of those tasks."""
-    shortlist = {name: {other: float(gap) for other, gap in gaps.items()} for name, gaps in stored.items()}
+    shortlist = _SCHEMA.validate_python(stored, strict=True)
     strangers = any(gaps.keys() - shortlist.keys() for gaps in shortlist.values())
     if strangers or not 0 < len(shortlist) <= SHORTLIST_SIZE or shortlist.keys() - set(tasks):
         raise ValueError("it does not fit the tasks")

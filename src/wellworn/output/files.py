@@ -21,15 +21,16 @@ def write_text(path: str | PathLike[str], text: str, encoding: str = "utf-8") ->
     return file
 
 
-def check_picture_path(path: Path) -> None:
-    if path.suffix.lower() not in PICTURE_TYPES:
+def check_picture_path(path: str | PathLike[str]) -> None:
+    if not isinstance(path, str | PathLike) or Path(path).suffix.lower() not in PICTURE_TYPES:
         raise WellwornError(f"{path} is no name for a picture. End it in {', '.join(PICTURE_TYPES)}.")
 
 
-def write_picture(path: Path, figure: "Figure") -> None:
+def write_picture(path: str | PathLike[str], figure: "Figure") -> Path:
     check_picture_path(path)
     with _writing(path) as file:
         figure.savefig(file)
+    return file
 
 
 def write_findings(folder: Path, text: str, figures: dict[int, "Figure"]) -> str:

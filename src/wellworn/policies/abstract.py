@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from wellworn.arrays import Array, Floats, Ints
-from wellworn.errors import WellwornError
+from wellworn.policies.policy import Actor
 from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.spaces.actions import Actions
+from wellworn.spaces.conventions import allowed_actions
 from wellworn.spaces.features import Features
+from wellworn.spaces.flat import Observations
 
 LISTED_PROTOTYPES, LISTED_FEATURES = 30, 3
 
@@ -57,7 +59,7 @@ class Explanation:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AbstractPolicy:
+class AbstractPolicy(Actor):
     """Call it like `Run.policy`: an observation takes the action of the nearest prototype.
 
     `fidelity` is the share of the fitted states in which the prototypes alone take a best action; it is
@@ -95,16 +97,19 @@ class AbstractPolicy:
     def __len__(self) -> int:
         return len(self.codebook)
 
-    def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
-        return self.action_set[self._decide(observation, info)[0]]
+    def spaces(self) -> tuple[Observations, Actions]:
+        return self.features.observations, self.action_set
 
-    def _decide(self, observation: Any, info: dict[str, Any] | None) -> tuple[int, int | None, Floats]:
+    def act(self, states: Floats, allowed: Array | None = None) -> Array:
+        masks = [None] * len(states) if allowed is None else allowed
+        chosen = np.array(
+            [self._decide(x[None], mask)[0] for x, mask in zip(states, masks, strict=True)], int
+        )
+        return chosen if self.action_set.finite else self.action_set.points[chosen]
+
+    def _decide(self, state: Floats, allowed: Array | None) -> tuple[int, int | None, Floats]:
         """The action's index, the winner, and the (M, d) weighted squared differences from each prototype."""
-        state = self.features.observations.flatten([observation])
-        mask = None if info is None else info.get("action_mask")
-        allowed = np.ones(self.action_set.n, bool) if mask is None else self.action_set.mask(mask)
-        if not allowed.any():
-            raise WellwornError("The action mask allows no action. Ask only while the episode goes on.")
+        allowed = np.ones(self.action_set.n, bool) if allowed is None else allowed
         gaps = (self.features(state) - self.codebook.points.T) ** 2 * self.codebook.relevance
         exception = self.exceptions.get(tuple(state[0].tolist())) if self.exceptions else None
         if exception is not None and allowed[exception]:
@@ -117,11 +122,11 @@ class AbstractPolicy:
 
     def explain(self, observation: Any, info: dict[str, Any] | None = None) -> Explanation:
         """The winning prototype, its action, and the features that decided."""
-        index, winner, gaps = self._decide(observation, info)
+        state = self.features.observations.flatten([observation])
+        index, winner, gaps = self._decide(state, allowed_actions(self.action_set, observation, info))
         action, name = self.action_set[index], self.action_names[index]
         if winner is None:
-            state = tuple(self.features.observations.flatten([observation])[0].tolist())
-            excepted = self.exceptions.get(state) == index
+            excepted = self.exceptions.get(tuple(state[0].tolist())) == index
             cause = "this state is kept as an exception" if excepted else "no prototype applies here"
             return Explanation(None, action, None, {}, f"{name}: {cause}.")
         others = np.flatnonzero(self.codebook.actions != index)

@@ -12,6 +12,7 @@ from wellworn.skills.prototypes.nearest import nearest
 from wellworn.skills.skill import Skill
 
 OUTSIDE = -1
+STEP_CAP = 50  # after which an option ends
 
 
 class Options(Struct):
@@ -45,6 +46,15 @@ class Options(Struct):
         if self.count:
             _offer_all(self, np.require(points, float, ["C", "W"]), actions, chances)
         return actions, chances
+
+
+def through_options(values: Floats, proposals: Ints) -> Floats:
+    """(n, actions): each action's value, or that of the best option which proposes it, if that is higher."""
+    actions = values.shape[1] - proposals.shape[1]
+    flat = values[:, :actions].copy()
+    rows, options = np.nonzero(proposals != OUTSIDE)
+    np.maximum.at(flat, (rows, proposals[rows, options]), values[rows, actions + options])
+    return flat
 
 
 @kernel

@@ -1,8 +1,9 @@
 """Tile coding: a state activates one row of weights in each of several offset grids."""
 
 import math
+from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from wellworn.arrays import Array, Floats, Ints
 from wellworn.errors import WellwornError
 from wellworn.kernels.jit import inlined, kernel
 from wellworn.kernels.structs import IntMatrix, IntVector, Struct, Vector
-from wellworn.spaces.observations import Observations
+from wellworn.policies.options import Options, through_options
+from wellworn.policies.policy import Policy, masked
+from wellworn.spaces.flat import Observations
 
 MAX_ROWS = 2**22
 MAX_TILINGS = 8192
@@ -95,6 +98,27 @@ class Tiles(Struct):
         order = np.random.default_rng(0).permutation(len(states))
         _descend(weights, self.rows(states[order]), np.ascontiguousarray(values[order], float), passes)
         return weights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TilePolicy(Policy):
+    """An action is worth the best choice that leads to it: itself, or an option that would take it."""
+
+    kind: ClassVar[str] = "tiles"
+
+    tiles: Tiles
+    weights: Floats  # (rows, actions + options)
+    options: Options = field(default_factory=Options)
+    value_range: tuple[float, float] = (-math.inf, math.inf)  # what the rewards allow
+
+    def values(self, states: Floats) -> Floats:
+        return np.clip(self.tiles.sums(self.weights, states)[:, : self.actions.n], *self.value_range)
+
+    def scores(self, states: Floats, allowed: Array | None = None) -> Floats:
+        scores = self.tiles.sums(self.weights, states)
+        if self.options.count:
+            scores = through_options(scores, self.options.offers(self.features(states))[0])
+        return masked(scores, allowed)
 
 
 def _groups(dimensions: list[int], tilings: int | None) -> list[tuple[int, ...]]:

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from wellworn.comparison.analysis import intervals
 from wellworn.comparison.analysis.metrics import Analysis
 from wellworn.comparison.lifetime import Lifetime
-from wellworn.output.style import label, new_figure
-from wellworn.report.skills import FAINT, INK, colour_of, grid_picture, skills_figure
+from wellworn.output.style import INK, label, plain_axes
+from wellworn.report.skills import colour_of, grid_picture, skills_figure
 from wellworn.tasks.rooms import DIRECTIONS, MOVES
 
 SCRATCH_COLOUR = "#757b85"
@@ -22,20 +21,10 @@ def method_colour(index: int) -> str:
     return colour_of(index - 1) if index else SCRATCH_COLOUR
 
 
-def _axes(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = new_figure(width, height)
-    axes = figure.add_subplot()
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.spines[["left", "bottom"]].set_color(FAINT)
-    axes.tick_params(color=FAINT, labelcolor=INK, labelsize=9)
-    axes.grid(axis="y", color=FAINT, alpha=0.4, linewidth=0.6)
-    return figure, axes
-
-
 def curves_figure(analysis: Analysis, tasks: Sequence[int], small: bool = False) -> Figure:
     """Each method's return over the budget, averaged over these tasks, with a band across lifetimes."""
     plan, measures = analysis.results.plan, analysis.measures
-    figure, axes = _axes(3.0, 2.0) if small else _axes(4.8, 3.3)
+    figure, axes = plain_axes(3.0, 2.0) if small else plain_axes(4.8, 3.3)
     for index, method in enumerate(plan.methods):
         curve = intervals.mean(measures.curves[index][:, tasks].mean(axis=1))
         colour, marker = method_colour(index), "o" if len(curve.value) < 10 else None
@@ -56,7 +45,7 @@ def curves_figure(analysis: Analysis, tasks: Sequence[int], small: bool = False)
 def gain_figure(analysis: Analysis) -> Figure:
     """The regret that each method saved on each task, against scratch with the same seed."""
     plan, regret = analysis.results.plan, analysis.measures.regret
-    figure, axes = _axes(4.8, 3.3)
+    figure, axes = plain_axes(4.8, 3.3)
     width = 0.8 / max(1, len(plan.methods) - 1)
     for index, method in enumerate(plan.methods[1:], 1):
         saved = intervals.mean(regret[0] - regret[index])

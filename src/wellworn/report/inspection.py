@@ -10,6 +10,7 @@ from wellworn.arrays import Floats
 from wellworn.errors import unknown
 from wellworn.library import Library, Task
 from wellworn.library.borrowing import can_place
+from wellworn.library.groups import Group
 from wellworn.output.files import write_picture
 from wellworn.policies.abstract import AbstractPolicy, name_actions
 from wellworn.skills.skill import Skill
@@ -22,43 +23,57 @@ class Inspection:
     """The whole library in brief, or the skills with these `names` in full."""
 
     def __init__(self, library: Library, names: list[str] | None = None) -> None:
-        self.library, self.spaces, self.brief = library, library.spaces, not names
-        skills = {skill.name: skill for skill in sorted(library.skills, key=lambda skill: -skill.uses)}
-        for name in names or ():
-            if name not in skills:
-                raise unknown("skill", name, skills)
-        self.skills = [skills[name] for name in names or skills]
+        self.library, self.brief = library, not names
+        self.groups = {
+            group: sorted(group.skills(), key=lambda skill: -skill.uses) for group in library.groups
+        }
+        if names:
+            known = [skill.name for skills in self.groups.values() for skill in skills]
+            for name in names:
+                if name not in known:
+                    raise unknown("skill", name, known)
+            for group, skills in self.groups.items():
+                self.groups[group] = [skill for name in names for skill in skills if skill.name == name]
 
     def lines(self) -> Iterator[str]:
-        if self.spaces is None:
+        if not self.groups:
             yield f"{self.library.path} is empty. Add a task with: wellworn learn"
-            return
-        if self.brief:
-            features, actions = self.spaces
-            tasks = self.library.tasks
-            contents = f"{_counted(len(tasks), 'task')}, {_counted(len(self.skills), 'skill')}"
-            yield f"{self.library.path}: {contents}"
-            yield f"Observations {features.observations}, actions {actions}, {features}"
-            yield from ("", "Tasks, oldest first")
-            for task in tasks:
-                yield from self._task_lines(task)
+        elif self.brief:
+            yield from self._overview()
+        else:
+            for group, skills in self.groups.items():
+                for skill in skills:
+                    yield from self._skill_lines(group, skill)
+
+    def _overview(self) -> Iterator[str]:
+        tasks, skills = {task.name: task for task in self.library.tasks}, sum(map(len, self.groups.values()))
+        several = f", in {len(self.groups):,} groups of spaces" if len(self.groups) > 1 else ""
+        yield f"{self.library.path}: {_counted(len(tasks), 'task')}, {_counted(skills, 'skill')}{several}"
+        for group in self.groups:
+            spaces = f"observations {group.features.observations} and actions {group.actions}"
+            yield from ("", f"Tasks with {spaces}, oldest first")
+            for name in group.names:
+                if name in tasks:  # another process may have removed it
+                    yield from self._task_lines(tasks[name])
             yield ""
-            yield (
-                "Skills, most used first (only the ILPSS methods run them)"
-                if self.skills
-                else "No skills: they come from successful episodes."
-            )
-        shown = self.skills[: LISTED_SKILLS if self.brief else None]
-        for skill in shown:
-            yield from self._skill_lines(skill)
-        if rest := self.skills[len(shown) :]:
-            yield f"  ... and {len(rest):,} more, such as {rest[0].name}"
-        if self.brief and shown:
+            yield from self._skills_in_brief(group)
+        if skills:
             yield from ("", "See one in full with --skill NAME, or draw them with --picture FILE.")
 
+    def _skills_in_brief(self, group: Group) -> Iterator[str]:
+        if not (skills := self.groups[group]):
+            yield "No skills: they come from successful episodes."
+            return
+        yield f"Skills in {group.features}, most used first (only the ILPSS methods run them)"
+        for skill in skills[:LISTED_SKILLS]:
+            yield from self._skill_lines(group, skill)
+        if rest := skills[LISTED_SKILLS:]:
+            yield f"  ... and {len(rest):,} more, such as {rest[0].name}"
+
     def _task_lines(self, task: Task) -> Iterator[str]:
-        about = task.about
-        yield f"  {task.name}"
+        about, earns = task.about, task.earns
+        span = f"{earns.last:,} {earns.per}s" if earns.last != 1 else earns.per
+        yield f"  {task.name}: earns {earns}, over its last {span}"
         if about.get("env"):
             yield f"    {about['env']} {_pairs(about.get('parameters'), '{}={}')}".rstrip()
         facts = {
@@ -73,14 +88,13 @@ class Inspection:
         if (abstraction := self.library.abstraction(task.name)) is not None:
             yield from (f"    {line}" for line in f"abstraction: {abstraction}".splitlines())
 
-    def _skill_lines(self, skill: Skill) -> Iterator[str]:
-        assert self.spaces
-        features, actions = self.spaces
+    def _skill_lines(self, group: Group, skill: Skill) -> Iterator[str]:
+        features, actions = group.features, group.actions
         faded = f", faded to {skill.scale:.0%}" if skill.scale < 1 else ""
         uses = _counted(skill.uses, "time")
         yield f"  {skill.name}: from {skill.source} by {skill.method}, used {uses}{faded}"
 
-        region, points = skill.region, self._points(skill.source)
+        region, points = skill.region, self._points(group, skill.source)
         # The features in which the region is narrowest, beside its source's states, say most about it.
         telling = np.argsort(-points.std(axis=0) / np.maximum(region.reach, 1e-300), kind="stable")
         low, high = region.mean - region.reach, region.mean + region.reach
@@ -102,27 +116,34 @@ class Inspection:
         if len(listed) < len(policy):
             yield f"    ... and {len(policy) - len(listed):,} more"
 
-    def _points(self, source: str) -> Floats:
+    def _points(self, group: Group, source: str) -> Floats:
         """A task's real states. Without a custom function, only its skills' prototypes can stand for them."""
-        assert self.spaces
-        features = self.spaces[0]
-        if not can_place(features):
-            return np.vstack([skill.fragment.points.T for skill in self.skills if skill.source == source])
-        points = features(self.library.task(source).solution.states)
+        if not can_place(group.features):
+            return np.vstack([x.fragment.points.T for x in self.groups[group] if x.source == source])
+        points = group.features(self.library.task(source).solution.states)
         return points[np.isfinite(points).all(axis=1)]
 
-    def draw(self, path: Path) -> None:
+    def draw(self, path: Path) -> str:
+        """Says what it drew. A picture has one set of axes, so it holds the first group that has skills."""
         from wellworn.report.skills import grid_picture, skills_figure
 
-        names = self.spaces[0].names if self.spaces else []
-        sources = dict.fromkeys(skill.source for skill in self.skills[:LISTED_SKILLS])
-        points = np.vstack([np.empty((0, len(names))), *map(self._points, sources)])
+        skilled = [group for group, skills in self.groups.items() if skills]
+        if not skilled:
+            write_picture(path, skills_figure([], [], np.empty((0, 0)), None))
+            return f"There are no skills, and {path} says so."
+        group = skilled[0]
+        skills, names = self.groups[group], group.features.names
+        sources = dict.fromkeys(skill.source for skill in skills[:LISTED_SKILLS])
+        points = np.vstack([self._points(group, source) for source in sources])
         backdrop = None
         if len(names) == 2 and len(points) and np.isin(points, np.arange(LARGEST_GRID)).all():
             unvisited = np.ones(points.max(axis=0).astype(int) + 2, bool)
             unvisited[tuple(points.astype(int).T)] = False
             backdrop = grid_picture(unvisited)
-        write_picture(path, skills_figure(self.skills, names, points, backdrop))
+        write_picture(path, skills_figure(skills, names, points, backdrop))
+        if len(skilled) > 1:
+            return f"Drew the skills for {group.features.observations} in {path}. Name others with --skill."
+        return f"Drew the skills in {path}."
 
 
 def _counted(count: int, noun: str) -> str:

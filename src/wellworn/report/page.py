@@ -1,7 +1,6 @@
 """A comparison as one HTML page with nothing outside it, and as a shorter view for notebooks."""
 
 import io
-import re
 from base64 import b64encode
 from collections import Counter
 from functools import cache
@@ -14,6 +13,7 @@ from matplotlib.figure import Figure
 
 from wellworn.comparison.analysis.metrics import Analysis
 from wellworn.comparison.lifetime import Lifetime
+from wellworn.core.events import Kind
 from wellworn.report import charts, wording
 
 MAX_TASK_CHARTS, MAX_SOURCE_TASKS, MAX_NOTES, MAX_SKILL_CHARTS = 12, 30, 8, 8
@@ -85,11 +85,15 @@ def whole_page(analysis: Analysis) -> str:
 
 
 def _commonest_notes(lifetimes: list[Lifetime]) -> list[tuple[str, int]]:
-    """An example of each kind of note, and how many runs made one. A kind ignores numbers and names."""
+    """An example of each kind of note, and how many runs made one. A note of no kind is its own."""
     examples: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for task in (task for lifetime in lifetimes for task in lifetime.tasks):
-        kinds = {re.sub(r"'.*'|\d[\d.,]*", "", note)[:30]: note for note in task["notes"]}
-        counts.update(kinds.keys())
-        examples = kinds | examples
+        kinds = task.get("kinds") or [Kind.OTHER] * len(task["notes"])
+        notes = {
+            note if kind == Kind.OTHER else kind: note
+            for kind, note in zip(kinds, task["notes"], strict=True)
+        }
+        counts.update(notes.keys())
+        examples = notes | examples
     return [(examples[kind], count) for kind, count in counts.most_common(MAX_NOTES)]

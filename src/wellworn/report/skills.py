@@ -11,15 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Ellipse
 from matplotlib.ticker import MaxNLocator
 
-from wellworn.arrays import Array, Floats, Ints
-from wellworn.output.style import label, new_figure
-from wellworn.skills.regions import sampled
+from wellworn.arrays import Array, Floats, Ints, sampled
+from wellworn.output.style import FAINT, INK, PALETTE, label, new_figure
 from wellworn.skills.skill import Region, Skill
 from wellworn.tasks.rooms.env import FLOOR, WALL
 
 MAX_PANELS, COLUMNS, MAX_POINTS, LONGEST_NAME = 12, 4, 1500, 28
-INK, FAINT = "#32363e", "#c9ccd1"
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")
 
 
 def skills_figure(
@@ -33,8 +30,8 @@ def skills_figure(
 ) -> Figure:
     """One panel for each of the 12 most used skills, with the visited `points` (n, d) coloured by action.
 
-    `backdrop` is an RGB picture of a grid whose (row, column) are the first two features; it may have
-    several pixels to a cell. With `moves` (actions, 2), each action's step there, actions become arrows.
+    `backdrop` is an RGB picture of a grid whose (row, column) are the first two features, with one
+    pixel to a cell. With `moves` (actions, 2), each action's step there, actions become arrows.
     """
     shown = sorted(skills, key=lambda skill: -skill.uses)[:MAX_PANELS]
     if not shown:
@@ -55,7 +52,8 @@ def skills_figure(
     for index, skill in enumerate(shown):
         axes = figure.add_subplot(rows, columns, index + 1)
         if backdrop is not None and gridded:
-            draw_backdrop(axes, backdrop, points)
+            axes.imshow(backdrop, alpha=0.85)
+            axes.set_autoscale_on(False)
         taken.update(_draw_skill(axes, skill, points, plane, moves if gridded else None).tolist())
         if gridded and backdrop is None:
             axes.invert_yaxis()
@@ -81,19 +79,6 @@ def colour_of(index: int) -> str:
 def grid_picture(walls: Array) -> Array:
     """A backdrop from a grid of flags."""
     return np.where(walls[..., None], WALL, FLOOR).astype(np.uint8)
-
-
-def draw_backdrop(axes: Axes, picture: Array, points: Floats) -> None:
-    """Lay a grid's picture under the axes, one unit to a cell."""
-    # A cell's side in pixels is the largest that every change of colour, and every point, agrees with.
-    pixels = np.asarray(picture)
-    changes = [np.flatnonzero((np.diff(pixels, axis=x) != 0).any(axis=(1 - x, 2))) + 1 for x in (0, 1)]
-    common = int(np.gcd.reduce([*pixels.shape[:2], *changes[0], *changes[1]]))
-    needed = points[:, :2].max(axis=0, initial=0) + 1
-    fitting = (x for x in range(common, 1, -1) if common % x == 0 and (x * needed <= pixels.shape[:2]).all())
-    side = next(fitting, 1)
-    axes.imshow(pixels[::side, ::side], alpha=0.85)
-    axes.set_autoscale_on(False)
 
 
 def draw_region(axes: Axes, region: Region, plane: Ints, colour: str = INK) -> None:

@@ -3,8 +3,9 @@
 from math import isfinite, isinf, isnan
 from typing import NamedTuple
 
-from wellworn.comparison.analysis.intervals import FEWEST_SEEDS, Estimate
+from wellworn.comparison.analysis.intervals import FEWEST_SEEDS
 from wellworn.comparison.analysis.metrics import Analysis
+from wellworn.core.estimates import Estimate
 from wellworn.output.terminal import printable
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wellworn.arrays import Floats, Ints
+from wellworn.arrays import Floats, Ints, sampled
 from wellworn.skills.mixture import SharedMixture
 from wellworn.skills.skill import Region
 
@@ -42,13 +42,6 @@ def most_similar(weights: Floats, count: int) -> Ints:
     """The `count` rows of mixture weights nearest the last row, in order. The newer wins a tie."""
     gaps = np.abs(weights - weights[-1]).sum(axis=1)
     return np.sort(len(gaps) - 1 - np.argsort(gaps[::-1], kind="stable")[:count])
-
-
-def sampled(rows: Floats, most: int) -> Floats:
-    """At most that many rows, drawn at random but the same every time."""
-    return (
-        rows if len(rows) <= most else rows[np.random.default_rng(0).choice(len(rows), most, replace=False)]
-    )
 
 
 def quantile_region(mean: Floats, covariance: Floats) -> Region:

@@ -1,87 +1,124 @@
-"""Actions of any supported space as the numbers 0 to n - 1."""
+"""Actions of any supported space: as flat vectors of numbers, and as indices into a list of them all."""
 
 import math
+from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from wellworn.arrays import Array, Ints
+from wellworn.arrays import Array, Floats, Ints
 from wellworn.errors import WellwornError, whole_number
-from wellworn.spaces.description import Description, bounds, spelled
+from wellworn.spaces.description import LARGEST_WHOLE, Description, spelled
+from wellworn.spaces.flat import FlatSpace
 
 MAX_ACTIONS = 4096
 
 
-class Actions:
-    """A Box is cut into `grid` evenly spaced values a dimension: by default 5, or 3 if it has several."""
+class Actions(FlatSpace):
+    """A `finite` space lists every action. Any other has real numbers, of which the list holds `grid` evenly
+    spaced values each: by default 5, or 3 if there are several.
+
+    Steps keep a finite space's actions as indices, and any other's as vectors. That is their *code*.
+    """
+
+    noun = "action"
 
     def __init__(self, space: Description, grid: int | None = None) -> None:
-        self.space, self.grid = space, None
-        kind = space["kind"]
-        if kind not in ("Discrete", "MultiDiscrete", "MultiBinary", "Box"):
+        super().__init__(space)
+        if self.text.any():
             raise WellwornError(
-                f"The action space {spelled(space)} is not supported. Wrap the env so that its actions are "
-                "Discrete, MultiDiscrete, MultiBinary or Box."
+                f"The action space {spelled(space)} holds text. Wrap the env so that its actions are numbers."
             )
-        low, high = bounds(space)
-        if kind == "Box":
-            if not (np.abs([low, high]) < 1e30).all():
-                raise WellwornError(
-                    f"The action space {spelled(space)} is unbounded, so no grid covers it. "
-                    "Give it finite bounds."
-                )
-            self.grid = (5 if low.size == 1 else 3) if grid is None else whole_number("action_grid", grid, 2)
-            self._sizes = [self.grid] * low.size
-        else:
-            self._sizes = np.ravel(high - low + 1).astype(np.int64).tolist()
-        self.n = math.prod(self._sizes)
-        if self.n > MAX_ACTIONS:
-            count = f"{self.n:,}" if self.n < 10**18 else f"about 10^{math.log10(self.n):.0f}"
-            raise WellwornError(
-                f"{self!s:.200} makes {count} actions, and the limit is {MAX_ACTIONS:,}. "
-                + ("Lower action_grid, or wrap" if self.grid else "Wrap")
-                + " the env so that it offers fewer actions."
+        if not (np.abs([self.low, self.high]) < np.where(self.whole, LARGEST_WHOLE, 1e30)).all():
+            raise WellwornError(f"The action space {spelled(space)} is unbounded. Give it finite bounds.")
+        sizes = [int(size) for size in self.high - self.low + 1]
+        countable = grid is None and math.prod(np.where(self.whole, sizes, 1).tolist()) <= MAX_ACTIONS
+        self.real = ~(self.discrete | (self.whole & countable))
+        self.finite, self.grid = not self.real.any(), None
+        if not self.finite:
+            self.grid = whole_number(
+                "action_grid", (5 if self.real.sum() == 1 else 3) if grid is None else grid, 2
             )
-        axes = map(np.linspace, low.ravel(), high.ravel(), self._sizes)
-        dtype = np.dtype(space.get("dtype", "int8" if kind == "MultiBinary" else "int64"))
-        points = np.array(list(product(*axes))).reshape(self.n, *low.shape)
-        self._points = (points if dtype.kind == "f" else points.round()).astype(dtype)
-        self.first = int(low) if kind == "Discrete" else None
+        self.sizes: list[int] = [
+            self.grid if real else size for real, size in zip(self.real, sizes, strict=True)
+        ]  # type: ignore[misc]
+        self.listed = math.prod(self.sizes) <= MAX_ACTIONS
+        self.first = int(self.low[0]) if space["kind"] == "Discrete" else None
+        if not self.real.all() or grid is not None:
+            self.check_listed()
 
     def __str__(self) -> str:
         return spelled(self.space) + (f" on a grid of {self.grid}" if self.grid else "")
 
+    def check_listed(self) -> None:
+        if not self.listed:
+            count = math.prod(self.sizes)
+            shown = f"{count:,}" if count < 10**18 else f"about 10^{math.log10(count):.0f}"
+            raise WellwornError(
+                f"{self!s:.200} makes {shown} actions, and the limit is {MAX_ACTIONS:,}. "
+                + ("Use the default learner and method, lower action_grid, or wrap" if self.grid else "Wrap")
+                + " the env so that it offers fewer actions."
+            )
+
+    @cached_property
+    def n(self) -> int:
+        self.check_listed()
+        return math.prod(self.sizes)
+
+    @cached_property
+    def points(self) -> Floats:
+        """(n, width): the listed actions, exactly as the env gets them."""
+        self.check_listed()
+        points = np.array(list(product(*map(np.linspace, self.low, self.high, self.sizes))))
+        return self.rounded(points)
+
     def __getitem__(self, index: int) -> Any:
-        """The env's action. Arrays are copies, because envs may clip them in place."""
-        return self._points[index].copy() if self.first is None else self.first + int(index)
+        """The env's action, as a new object, because envs may clip it in place."""
+        return self.restore(self.points[index]) if self.first is None else self.first + int(index)
 
-    def indices(self, actions: Any) -> Ints:
-        """The number of each of the env's actions: for a Box, that of the nearest grid point."""
-        points = self._points.reshape(self.n, -1).astype(float)
-        try:
-            given = np.asarray(actions, float).reshape(len(actions), points.shape[1])
-        except (TypeError, ValueError):
-            raise self._misfit(actions[0]) from None
-        span = np.maximum(points[-1] - points[0], 1e-300)
-        steps = (given - points[0]) / span * (np.array(self._sizes) - 1)
-        whole = np.clip(np.nan_to_num(steps).round(), 0, np.array(self._sizes) - 1).astype(int)
-        indices = np.ravel_multi_index(tuple(whole.T), self._sizes)
-        bad = ~np.isfinite(given) if self.grid else points[indices] != given
-        if bad.any():
-            raise self._misfit(actions[int(np.argmax(bad.any(axis=1)))])
-        return np.asarray(indices, np.int64)
+    def decode(self, code: Any) -> Any:
+        """The env's action for one code."""
+        return self[code] if self.finite else self.restore(code)
 
-    def _misfit(self, action: Any) -> WellwornError:
-        return WellwornError(f"The action {action!r:.200} is outside {self}. Give actions from that space.")
+    def encode(self, actions: Any) -> Array:
+        """The codes of a sequence of the env's actions."""
+        vectors = self.flatten(actions)
+        if self.finite and (outside := (vectors < self.low) | (vectors > self.high)).any():
+            raise self.misfit(actions[int(outside.any(axis=1).argmax())])
+        return self.codes(vectors)
+
+    def codes(self, vectors: Floats) -> Array:
+        return self.indices(vectors) if self.finite else vectors
+
+    def indices(self, codes: Array) -> Ints:
+        """The nearest listed action for each of these vectors (n, width), or the same indices (n,)."""
+        if codes.ndim == 1:
+            return codes
+        self.check_listed()
+        last = np.array(self.sizes) - 1
+        places = (codes - self.low) / np.maximum(self.high - self.low, 1e-300) * last
+        places = np.clip(places.round(), 0, last).astype(np.int64)
+        return np.asarray(np.ravel_multi_index(tuple(places.T), self.sizes), np.int64)
+
+    def vectors(self, codes: Array) -> Floats:
+        return self.points[codes] if codes.ndim == 1 else codes
+
+    def misfit(self, value: Any) -> WellwornError:
+        return WellwornError(f"The action {value!r:.200} is outside {self}. Give actions from that space.")
 
     def mask(self, mask: Any) -> Array:
-        """One flag for each action, from that or from Gymnasium's tuple with a mask for each dimension."""
-        if isinstance(mask, tuple) and [np.size(part) for part in mask] == self._sizes:
-            mask = np.prod(np.meshgrid(*mask, indexing="ij"), axis=0)
-        if np.size(mask) != self.n:
+        """One flag for each listed action. A mask may also give each dimension's own flags: in a tuple, as
+        in Gymnasium, or laid end to end, as in sb3-contrib."""
+        if isinstance(mask, tuple) and [np.size(part) for part in mask] == self.sizes:
+            parts = list(mask)
+        elif np.size(mask) == sum(self.sizes) != self.n:
+            parts = np.split(np.ravel(mask), np.cumsum(self.sizes)[:-1])
+        elif np.size(mask) == self.n:
+            return np.ravel(mask) != 0
+        else:
             raise WellwornError(
                 f"The action mask {mask!r:.200} does not fit {self}. Give one 0 or 1 for each of the "
                 f"{self.n} actions."
             )
-        return np.ravel(mask) != 0
+        return np.ravel(np.prod(np.meshgrid(*parts, indexing="ij"), axis=0)) != 0

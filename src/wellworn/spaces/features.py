@@ -1,7 +1,8 @@
 """The coordinates that regions and prototypes live in."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any, Self
 
 import gymnasium as gym
@@ -9,7 +10,7 @@ import numpy as np
 
 from wellworn.arrays import Floats, Ints
 from wellworn.errors import WellwornError
-from wellworn.spaces.observations import Observations
+from wellworn.spaces.flat import Observations
 from wellworn.spaces.wrappers import layers
 
 DERIVED_WIDTH = 6
@@ -24,7 +25,7 @@ class Features:
     kind "decoded" or "derived": a Discrete observation is looked up in `states`, which is sorted, and
     gets that row of `points`. One that is not there yet gets NaN, and so lies in no region.
     kind "custom": the user's `function`. A file cannot hold it, so `states` and `points` are a few
-    examples by which it is recognised.
+    examples by which it is recognised. If it returns a dict, `part_sizes` counts each part's numbers.
     """
 
     kind: str
@@ -33,6 +34,16 @@ class Features:
     states: Floats
     points: Floats
     function: Callable[[Any], Any] | None = None
+    part_sizes: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> dict[str, slice]:
+        """The columns of each named part: of a custom function's dict, or of a Dict observation."""
+        sizes = self.part_sizes
+        if self.kind == "observation":
+            sizes = {name: part.stop - part.start for name, part in self.observations.parts().items()}
+        ends = accumulate(sizes.values())
+        return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
 
     def __call__(self, states: Floats) -> Floats:
         if self.kind == "observation":
@@ -55,17 +66,30 @@ class Features:
             )
         points = np.empty((len(states), len(self.names)))
         for row, state in enumerate(states):
-            points[row] = _call(self.function, self.observations.restore(state), len(self.names))
+            points[row], _ = _call(self.function, self.observations.restore(state), self)
         return points
+
+    def agrees_with(self, other: Self) -> bool:
+        """Whether both give the same points, as far as the states that both have placed can tell."""
+        if self.kind == "observation" or other.kind == "observation":
+            return self.kind == other.kind
+        if (self.kind, self.names) != (other.kind, other.names):
+            return False
+        rows = {state.tobytes(): row for row, state in enumerate(self.states)}
+        places = np.array([rows.get(state.tobytes(), -1) for state in other.states], int)
+        shared = places >= 0
+        # A function places every state, but a table of points only its own.
+        covered = self.kind == "custom" or shared.all()
+        return bool(covered and np.allclose(self.points[places[shared]], other.points[shared]))
 
     def joined(self, other: Self) -> Self:
         """The features of a library that has these and meets a task that has `other`."""
-        if self.kind == "custom" and other.function is not None and len(self.names) == len(other.names):
+        if self.kind == "custom" and other.function is not None and self.names == other.names:
             if np.allclose(
                 other(self.states), self.points, rtol=1e-6, atol=1e-9 * np.abs(self.points).max(axis=0)
             ):
                 return replace(self, function=other.function, observations=other.observations)
-        elif other.kind != "custom":
+        elif other.kind != "custom" or self.agrees_with(other):
             return self
         raise WellwornError(
             f"The library's skills live in its {self}, which features= does not reproduce. "
@@ -100,9 +124,12 @@ def choose_features(
     """`state` is a real one, on which a custom function is tried."""
     nothing = np.empty((0, observations.width))
     if function is not None:
-        point = _call(function, observations.restore(state), None)
-        names = [f"feature {index}" for index in range(len(point))]
-        return Features("custom", names, observations, state[None].copy(), point[None], function)
+        point, sizes = _call(function, observations.restore(state), None)
+        names = [
+            f"{key}[{index}]" if size > 1 else key for key, size in sizes.items() for index in range(size)
+        ]
+        names = names or [f"feature {index}" for index in range(len(point))]
+        return Features("custom", names, observations, state[None].copy(), point[None], function, sizes)
     if observations.space["kind"] != "Discrete":
         names = [name for name, text in zip(observations.names, observations.text, strict=True) if not text]
         declared = list(getattr(getattr(env, "unwrapped", None), "feature_names", ()))
@@ -115,18 +142,27 @@ def choose_features(
     return Features("derived", names, observations, nothing, np.empty((0, DERIVED_WIDTH)))
 
 
-def _call(function: Callable[[Any], Any], observation: Any, width: int | None) -> Floats:
-    value = function(observation)
+def _call(
+    function: Callable[[Any], Any], observation: Any, like: Features | None
+) -> tuple[Floats, dict[str, int]]:
+    """The point, and the size of each named part. Parts are sorted by name, as a Dict observation's are."""
+    value, sizes = function(observation), {}
     try:
-        point = np.asarray(value, float).ravel()
+        if isinstance(value, Mapping):
+            parts = {key: np.asarray(value[key], float).ravel() for key in sorted(value)}
+            point, sizes = np.concatenate(list(parts.values())), {key: len(x) for key, x in parts.items()}
+        else:
+            point = np.asarray(value, float).ravel()
     except (TypeError, ValueError):
         point = np.array([np.nan])
-    if not point.size or not np.isfinite(point).all() or width not in (None, point.size):
+    named = not sizes or all(isinstance(key, str) and size for key, size in sizes.items())
+    same = like is None or (point.size, sizes) == (len(like.names), like.part_sizes)
+    if not (point.size and np.isfinite(point).all() and named and same):
         raise WellwornError(
-            f"features gave {value!r:.200} for the observation {observation!r:.200}. "
-            "It must give the same count of finite numbers every time."
+            f"features gave {value!r:.200} for the observation {observation!r:.200}. It must give the same "
+            "count of finite numbers every time, or a dict of them with the same names as its keys."
         )
-    return point
+    return point, sizes
 
 
 def _decode(env: gym.Env[Any, Any] | None) -> tuple[list[str], Floats] | None:

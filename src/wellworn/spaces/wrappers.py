@@ -7,7 +7,6 @@ from gymnasium import wrappers
 
 from wellworn.errors import WellwornError
 
-DEFAULT_EPISODE_LIMIT = 10_000  # for an env that has no time limit
 _ADDED_BY_MAKE = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 
 
@@ -19,11 +18,6 @@ def layers(env: gym.Env[Any, Any]) -> list[Any]:
 def is_plain(env: gym.Env[Any, Any]) -> bool:
     """Whether every wrapper is one that `gym.make` adds by itself."""
     return all(type(layer) in _ADDED_BY_MAKE for layer in layers(env))
-
-
-def time_limit(env: gym.Env[Any, Any]) -> int | None:
-    limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, wrappers.TimeLimit)]
-    return min(limits, default=None)
 
 
 def check_single(env: Any) -> None:

@@ -2,8 +2,10 @@
 
 import io
 import math
-import re
 import zlib
+from functools import lru_cache
+from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +14,8 @@ from wellworn.errors import WellwornError
 
 MAX_ARRAY_BYTES = 2**29
 TIGHTEST_PACKING = 1100  # more than zlib can reach
-# Only the header that `encode` writes. NumPy's own parser takes longer than most of our arrays do.
-_HEADER = re.compile(
-    rb"\x93NUMPY\x01\x00..\{'descr': '(\|[biu]1|<[iuf][248])', 'fortran_order': False, "
-    rb"'shape': \(([0-9, ]*)\), \} *\n",
-    re.DOTALL,
-)
+MAGIC = np.lib.format.magic(1, 0)
+LONGEST_HEADER = 256
 
 
 def encode(array: Array) -> bytes:
@@ -33,14 +31,26 @@ def encode(array: Array) -> bytes:
 
 def decode(data: bytes) -> Array:
     """Judge the header's claims before any memory is taken. Raises ValueError or zlib.error."""
-    header = _HEADER.match(zlib.decompressobj().decompress(data, 256))
-    if header is None:
-        raise ValueError("an array does not hold plain numbers")
-    dtype, shape = np.dtype(header[1].decode()), tuple(map(int, header[2].replace(b",", b" ").split()))
+    head = zlib.decompressobj().decompress(data, LONGEST_HEADER)
+    start = len(MAGIC) + 2 + int.from_bytes(head[len(MAGIC) :][:2], "little")
+    dtype, shape = _read_header(head[:start])
     size = math.prod(shape) * dtype.itemsize
-    if size > TIGHTEST_PACKING * len(data) or max((size, *shape)) > MAX_ARRAY_BYTES:
+    if size > TIGHTEST_PACKING * len(data) or not all(0 <= x <= MAX_ARRAY_BYTES for x in (size, *shape)):
         raise ValueError(f"an array claims the shape {shape}, which its {len(data):,} bytes cannot hold")
-    whole = zlib.decompressobj().decompress(data, header.end() + size + 1)
-    array = np.frombuffer(whole, dtype, offset=header.end()).reshape(shape)
+    whole = zlib.decompressobj().decompress(data, start + size + 1)
+    array = np.frombuffer(whole, dtype, offset=start).reshape(shape)
     # Compiled code takes a flag's byte to be 0 or 1.
     return np.array(array.view(np.uint8), bool) if dtype.kind == "b" else array.copy()
+
+
+@lru_cache(1024)  # parsing takes longer than most of our arrays do, and the columns of a table share headers
+def _read_header(header: bytes) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    stream = io.BytesIO(header)
+    try:
+        is_npy = stream.read(len(MAGIC)) == MAGIC
+        shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    except (SyntaxError, TokenError) as error:
+        raise ValueError("an array's header makes no sense") from error
+    if not is_npy or fortran_order or dtype.kind not in "biuf" or dtype != dtype.newbyteorder("<"):
+        raise ValueError("an array does not hold plain numbers")
+    return dtype, shape

@@ -89,7 +89,8 @@ class Database:
             if frozen.execute("PRAGMA application_id").fetchall() != [(self.format.application_id,)]:
                 raise self._foreign()
 
-    def _check_format(self) -> None:
+    def _check_format(self) -> int:
+        """Gives the file's version, which is 0 if it is blank."""
         pages, page_size, owner, version = (
             self.rows(f"PRAGMA {name}")[0][0]
             for name in ("page_count", "page_size", "application_id", "user_version")
@@ -97,7 +98,7 @@ class Database:
         schema = {sql for (sql,) in self.rows("SELECT sql FROM sqlite_master WHERE sql NOT NULL")}
         self.blank = not schema and not owner
         if self.blank:
-            return
+            return 0
         if owner != self.format.application_id:
             raise self._foreign()
         if version > self.format.version:
@@ -109,6 +110,7 @@ class Database:
             raise self.damaged("its tables were changed")
         if self.file and not self._recovery and self.file.stat().st_size < pages * page_size:
             raise self.damaged("its end is missing")
+        return int(version)
 
     def _foreign(self) -> WellwornError:
         return WellwornError(
@@ -163,9 +165,12 @@ class Database:
             try:
                 with self._explained():
                     self._begin(write)
-                    self._check_format()
+                    version = self._check_format()
                 if write and self.blank:
                     self._create()
+                if write and version < self.format.version:
+                    # Older records stay valid, so this is the whole migration. It commits with the write.
+                    self.rows(f"PRAGMA user_version={self.format.version}")
                 yield True
                 self.rows("COMMIT")
             finally:
@@ -208,7 +213,6 @@ class Database:
         for statement in self._schema:
             self.rows(statement)
         self.rows(f"PRAGMA application_id={self.format.application_id}")
-        self.rows(f"PRAGMA user_version={self.format.version}")
 
 
 def _connect(file: Path, parameters: str) -> sqlite3.Connection:

@@ -107,6 +107,35 @@ class Store:
             self._catalogue.setdefault(kind, {})[name] = [row, checksum]
         return Record(kind, name, checksum, *_parsed(contents))
 
+    def amend(self, record: Record, about: Any) -> None:
+        """Change what a stored record says. It keeps its arrays and its place."""
+        contents = _dumped({"about": about, "arrays": record.array_checksums})
+        with self.transaction(write=True):
+            entry, self._checksum = self._catalogue[record.kind][record.name], None
+            self._db.rows("UPDATE records SET contents=? WHERE id=?", contents, entry[0])
+            entry[1] = zlib.crc32(contents)
+
+    def rename(self, kind: str, old: str, new: str) -> None:
+        """Give a record, if there is one, a name that is free. It keeps its place."""
+        with self.transaction(write=True):
+            if self._entry(kind, old):
+                self._checksum = None
+                self._catalogue[kind] = {new if x == old else x: y for x, y in self._catalogue[kind].items()}
+
+    def move_to_end(self, kind: str, names: list[str]) -> None:
+        """Make these records the newest, in this order."""
+        with self.transaction(write=True):
+            self._checksum = None
+            for name in names:
+                self._catalogue[kind][name] = self._catalogue[kind].pop(name)
+
+    def is_same(self, other: "Store") -> bool:
+        """Whether both are one file, by whichever paths, or one store in memory."""
+        ours, theirs = self._db.file, other._db.file
+        if ours and theirs:
+            return ours.exists() and theirs.exists() and ours.samefile(theirs)
+        return self is other
+
     def delete(self, kind: str, name: str) -> None:
         with self.transaction(write=True):
             if entry := self._entry(kind, name):
@@ -148,18 +177,30 @@ class Store:
             chosen = names if last < 0 else names[max(0, len(names) - last) :]
             return [record for name in chosen if (record := self.get(kind, name))]
 
-    def arrays(self, record: Record) -> dict[str, Array]:
+    def arrays(self, record: Record, only: list[str] | None = None) -> dict[str, Array]:
+        names = list(record.array_checksums) if only is None else only
         with self.transaction():
-            entry = self._entry(record.kind, record.name)
-            if entry is None or entry[1] != record.checksum:
+            if (entry := self._entry(record.kind, record.name)) is None or not self._same_arrays(
+                entry, record
+            ):
                 raise WellwornError(
-                    f"{record.name!r} has been removed from {self}. Ask it again for what it holds."
+                    f"{record.name!r} has been removed from {self}, or renamed or replaced. "
+                    "Ask it again for what it holds."
                 )
-            data = dict(self._db.rows("SELECT name, data FROM arrays WHERE record=?", entry[0]))
-        if not all(_matches(checksum, data.get(name)) for name, checksum in record.array_checksums.items()):
+            which = "" if only is None else f" AND name IN ({', '.join('?' * len(only))})"
+            data = dict(
+                self._db.rows(f"SELECT name, data FROM arrays WHERE record=?{which}", entry[0], *only or ())
+            )
+        if not all(_matches(record.array_checksums.get(name), data.get(name)) for name in names):
             raise self.damaged(f"an array of {record.name!r} is missing or fails its checksum")
         with self.decoding(record.name):
-            return {name: blobs.decode(data[name]) for name in record.array_checksums}
+            return {name: blobs.decode(data[name]) for name in names}
+
+    def _same_arrays(self, entry: list[int], record: Record) -> bool:
+        if entry[1] == record.checksum:
+            return True
+        present = self.get(record.kind, record.name)  # it may only have been amended
+        return present is not None and present.array_checksums == record.array_checksums
 
     @contextmanager
     def decoding(self, name: str) -> Iterator[None]:

@@ -13,7 +13,8 @@ from wellworn.arrays import Array, Floats
 from wellworn.compiled import TERMINATED, CompiledEnv
 from wellworn.errors import WellwornError
 from wellworn.kernels.jit import inlined, kernel
-from wellworn.spaces.wrappers import check_single, is_plain, time_limit
+from wellworn.spaces.conventions import time_limit
+from wellworn.spaces.wrappers import check_single, is_plain
 
 # Only for these is it known, from their source, that `reset` and `step` follow the table.
 TABLE_ENVS = (CliffWalkingEnv, FrozenLakeEnv, TaxiEnv)

@@ -2,13 +2,13 @@
 
 from importlib import import_module
 
+from wellworn.core.protocols import Method
 from wellworn.errors import unknown
-from wellworn.transfer.method import Method
 
 # name -> module and class, loaded on first use
 METHODS = {
     "auto": "transfer.auto:Auto",
-    "scratch": "transfer.method:Method",
+    "scratch": "core.protocols:Method",
     "ilpss": "transfer.ilpss:Ilpss",
     "ilpss-paper": "papers.ilpss.method:IlpssPaper",
     "lvq": "transfer.lvq:Lvq",
@@ -17,10 +17,11 @@ METHODS = {
     "mean": "transfer.baselines:Mean",
     "max": "transfer.baselines:Max",
     "prq": "transfer.baselines:PolicyReuse",
+    "pooled": "transfer.baselines:PooledCounts",
 }
 
 
-def method_class(name: str) -> type[Method]:
+def method_class(name: object) -> type[Method]:
     if not isinstance(name, str) or name not in METHODS:
         raise unknown("method", name, METHODS)
     module, _, attribute = METHODS[name].partition(":")

@@ -1,150 +1,105 @@
-"""`auto`: pick the kind of head start that the representation and the first steps allow."""
+"""`auto`: the kind of head start that the learner and the first steps allow."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from wellworn.arrays import Ints
+from wellworn.core.events import Event, Kind
+from wellworn.core.matching import matching_events
+from wellworn.core.protocols import HeadStart, Method, Problem, Review, Shelf, Values
 from wellworn.core.run import Run
-from wellworn.core.solution import Solution
-from wellworn.learners.linear.core import Agent
-from wellworn.library import Task
-from wellworn.policies.options import Options
-from wellworn.policies.table import Table
+from wellworn.core.solution import Source
+from wellworn.errors import WellwornError
+from wellworn.policies.table import TablePolicy
 from wellworn.transfer.dynamics import dynamics_of
-from wellworn.transfer.idle_actions import IdleActions
-from wellworn.transfer.lvq import Lvq
-from wellworn.transfer.matching import relabelled, relabelling
-from wellworn.transfer.method import Method
-from wellworn.transfer.model_prior import ModelPrior
+from wellworn.transfer.lvq import PooledPrototypes, pooled_prototypes
+from wellworn.transfer.promise import Promise
 from wellworn.transfer.value_prior import ValuePrior
 
-LOOKS = (12, 48, 192)  # the steps at which a hashed table is compared with the sources' tables
-LEAST_SEEN, LEAST_OVERLAP = 6, 0.8  # of the states seen, for a source's model to apply
+LOOKS = (12, 48, 192)  # the steps at which the states seen are compared with the sources'
+LEAST_OVERLAP = 0.5  # of those states with one source's, for models to be enough
 LEAST_EXPLAINED = 0.1
 
 
 @dataclass
-class _MatchedLvq(Lvq):
-    matched: dict[str, Solution] = field(default_factory=dict)
-
-    def sources_(self) -> dict[str, Solution]:
-        return self.matched
-
-
-@dataclass
 class Auto(Method):
-    """Tiles get values. A table gets models where its rows carry over, and prototypes where they do not."""
+    """A learner that plans gets the sources' models, or prototypes where their states do not recur here.
+    Any other gets their values."""
 
-    reuses: ClassVar[bool] = True
+    name: ClassVar[str] = "auto"
+    explores: ClassVar[bool] = True
 
-    def start(self, agent: Agent) -> None:
-        self._tasks = [task for task in self.library.shortlist() if len(task.solution.samples)]
-        self._successful = [task for task in self._tasks if len(task.solution.traces)]
-        self._looks: list[int] = []
-        self._orders: dict[str, list[int]] = {}
-        self._beside: list[IdleActions] = []
-        self._adopt(agent, Method)
-        tables = [task for task in self._tasks if isinstance(task.policy.coder, Table)]
-        if agent.tiled and self._successful:
-            self._adopt(agent, ValuePrior, tasks=self._successful)
-        elif agent.tiled:
-            self.notes.append("No earlier task had a successful episode, so nothing was reused.")
-        elif tables and not agent.table.hashed:
-            self._adopt(agent, ModelPrior, tasks=tables)
-        else:
-            self._looks = list(LOOKS)
-            self._adopt(agent, IdleActions, tasks=self._successful)
-        self._follow()
+    match_actions: bool = True
 
-    def _adopt(self, agent: Agent, kind: type[Method], **settings: Any) -> None:
-        self._strategy = kind(self.library, self.features, self.random, **settings)
-        self._strategy.notes = self.notes
-        self._strategy.start(agent)
+    def __post_init__(self) -> None:
+        if not isinstance(self.match_actions, bool | np.bool_):
+            raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
+        self._reused, self._orders = "", dict[str, Ints]()
+        self._values: ValuePrior | None = None
+        self._prototypes: PooledPrototypes | None = None
 
-    def _follow(self) -> None:
-        self.wake_step = min([x.wake_step for x in (self._strategy, *self._beside)] + self._looks)
-        self.wake_episode = self._strategy.wake_episode
+    def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
+        return [source for source in shelf.shortlist() if len(source.solution.samples)]
 
-    def revise(self, agent: Agent) -> None:
-        for companion in self._beside:
-            if agent.buffer.steps >= companion.wake_step:
-                companion.revise(agent)
-        if self._strategy.due(agent):
-            self._strategy.revise(agent)
-        if self._looks and agent.buffer.steps >= self._looks[0]:
-            self._looks.pop(0)
-            self._look(agent)
-        self._follow()
+    def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
+        self.__post_init__()
+        self._sources, problem.shares = sources, {}
+        self._successful = [source for source in sources if len(source.solution.traces)]
+        if learner.plans:
+            self._reused = "models"
+            learner.set_models(sources, self.match_actions)
+            return self._next_look(problem)
+        if not self._successful:
+            problem.let_go(Kind.NOTHING_TO_REUSE, "no earlier task had a success, so nothing was reused.")
+            return Review()
+        self._reused, self._values = "values", ValuePrior(self._successful, self.match_actions)
+        return self._values.start(learner, problem)
 
-    def _look(self, agent: Agent) -> None:
-        seen = agent.table.states[: agent.table.count]
-        tables = [task for task in self._tasks if isinstance(task.policy.coder, Table)]
-        shared = [task for task in tables if task.policy.knows(seen).mean() >= LEAST_OVERLAP]
-        if shared and (len(seen) >= LEAST_SEEN or not self._looks):
-            self._looks, self._orders = [], {}
-            if isinstance(self._strategy, IdleActions):
-                # They stay aside under a model, so exploring is still cheap if that model fails.
-                self._beside = [self._strategy]
-            else:
-                agent.start_table_from(None)
-            self._adopt(agent, ModelPrior, tasks=shared)
+    def _next_look(self, problem: Problem) -> Review:
+        return next((Review(step=step) for step in LOOKS if step > problem.steps), Review())
+
+    def review(self, learner: HeadStart, problem: Problem) -> Review:
+        if self._values:
+            return self._values.review(learner, problem)
+        if problem.steps <= LOOKS[-1]:
+            self._look(learner, problem)
+        look = self._next_look(problem)
+        return replace(look, episode=self._promise.review(problem).episode) if self._prototypes else look
+
+    def _look(self, learner: HeadStart, problem: Problem) -> None:
+        """Where no source knows the states here, prototypes generalise from those that moved alike."""
+        steps = problem.transitions().indexed(problem.actions)
+        seen = np.unique(steps.next_states, axis=0)
+        tables = [x.policy for x in self._sources if isinstance(x.policy, TablePolicy)]
+        if any(policy.knows(seen).mean() >= LEAST_OVERLAP for policy in tables):
             return
-        if np.isnan(self.features(seen)).any():  # derived coordinates do not place unknown states
+        if np.isnan(problem.features(seen)).any():  # derived coordinates do not place unknown states
             return
-        steps = agent.buffer.transitions()
-        fits = {task.name: dynamics_of(task.solution).fit(steps) for task in self._successful}
-        fits = {
-            name: fit
-            for name, fit in fits.items()
-            if fit.explained > LEAST_EXPLAINED and not fit.rewards_differ
-        }
-        orders = {name: fit.order.tolist() for name, fit in fits.items()}
-        if (
-            isinstance(self._strategy, IdleActions)
-            and self._strategy.count
-            and 2 * len(fits) <= len(self._successful)
-        ):
+        learnt = [source for source in self._successful if not source.demonstration]
+        fits = {x.name: dynamics_of(x.solution).fit(steps, self.match_actions) for x in learnt}
+        orders = {name: fit.order for name, fit in fits.items() if fit.explained > LEAST_EXPLAINED}
+        if not orders or {x: y.tolist() for x, y in orders.items()} == {
+            x: y.tolist() for x, y in self._orders.items()
+        }:
             return
-        if orders != self._orders and (self._strategy.sources or not self._orders):
-            self._orders = orders
-            agent.start_table_from(None)
-            renamed = {x.name: _renamed(x, fits[x.name].order) for x in self._successful if x.name in fits}
-            self._adopt(agent, _MatchedLvq, matched=renamed)
-
-    def stop(self, agent: Agent) -> None:
-        strategy = self._strategy
-        strategy.stop(agent)
-        self.sources = strategy.sources
-        orders = {name: np.array(order) for name, order in self._orders.items() if name in self.sources}
-        self.notes += [relabelling(name, order) for name, order in orders.items() if relabelled(order)]
-        if self.sources:
-            kind = {
-                ValuePrior: "values",
-                ModelPrior: "models",
-                _MatchedLvq: "pooled prototypes",
-                IdleActions: "idle actions",
-            }[type(strategy)]
-            ranked = sorted(self.sources, key=self.sources.__getitem__, reverse=True)
-            shares = ", ".join(f"{name!r} ({self.sources[name]:.0%})" for name in ranked[:3])
-            others = f" and {len(ranked) - 3} more" if len(ranked) > 3 else ""
-            self.notes.insert(0, f"Reused the {kind} of {shares}{others}.")
-        elif not self.notes:
-            self.notes.append("No earlier task fitted, so nothing was reused.")
+        fitting = [source for source in learnt if source.name in orders]
+        prototypes = pooled_prototypes([x.solution for x in fitting], problem.features, list(orders.values()))
+        if prototypes:
+            self._promise = self._promise if self._prototypes else Promise(fitting, problem)
+            self._reused, self._prototypes, self._orders = "pooled prototypes", prototypes, orders
+            learner.set_models(())
+            learner.set_values(Values(prototypes, seen))
+            problem.shares = dict.fromkeys(orders, 1 / len(orders))
 
     def finish(self, run: Run) -> None:
-        if self.sources:
-            self._strategy.finish(run)
-
-
-def _renamed(task: Task, order: Ints) -> Solution:
-    """The task as it would be with the new task's action names."""
-    solution, policy = task.solution, task.policy
-    if not relabelled(order):
-        return solution
-    policy = replace(
-        policy, weights=policy.weights[:, order], allowed=policy.allowed[:, order], options=Options()
-    )
-    edges = solution.edges and replace(solution.edges, choices=np.argsort(order)[solution.edges.choices])
-    return replace(solution, policy=policy, edges=edges)
+        if not run.sources:
+            return
+        ranked = sorted(run.sources, key=run.sources.__getitem__, reverse=True)
+        shares = ", ".join(f"{name!r} ({run.sources[name]:.0%})" for name in ranked[:3])
+        others = f" and {len(ranked) - 3} more" if len(ranked) > 3 else ""
+        run.events.insert(0, Event(Kind.REUSED, f"Reused the {self._reused} of {shares}{others}."))
+        run.events += matching_events(self._values.orders if self._values else self._orders)
+        if self._prototypes and isinstance(run.policy, TablePolicy):
+            run.policy = replace(run.policy, fallback=self._prototypes.prototypes)

@@ -7,30 +7,26 @@ import numpy as np
 
 from wellworn.arrays import Floats, Ints
 from wellworn.core.experience import Transitions
+from wellworn.core.matching import MAX_MATCHED_ACTIONS, match_actions
 from wellworn.core.solution import Solution
-from wellworn.transfer.matching import MAX_MATCHED_ACTIONS, match_actions
 
 WAVES = 32  # random Fourier features (Rahimi and Recht, 2007)
 MAX_INPUTS = 48  # a wider state is reduced to its leading principal components
 MAX_EFFECT_TERMS = 200
 RIDGE = 0.01
-NEIGHBOURS = 3
-NEAR_END = 10  # steps; an episode may pass close by a goal on its way in
 
 
 @dataclass(frozen=True)
 class Fit:
     order: Ints  # the old action that each new one stands for
     explained: float  # the share of the error, with actions ignored, that the matched actions remove
-    rewards_differ: bool
 
 
 class Dynamics:
-    """Ridge regression of the change in state, and of the reward, as a drift plus each action's effect."""
+    """Ridge regression of the change in state, as a drift plus each action's effect."""
 
     def __init__(self, solution: Solution) -> None:
-        self._samples = steps = solution.samples
-        self._traces, self.actions = solution.traces, solution.policy.actions.n
+        steps, self.actions = solution.samples.indexed(solution.policy.actions), solution.policy.actions.n
         self._centre = steps.states.mean(axis=0)
         spread = (steps.states - steps.states[0]).std(axis=0)
         self._scale = np.where(spread > 0, spread, 1.0)
@@ -42,9 +38,10 @@ class Dynamics:
         width, random = self._axes.shape[1], np.random.default_rng(0)
         self._waves = random.normal(size=(width, WAVES)) / np.sqrt(max(width, 1))
         self._phases = random.uniform(0, 2 * np.pi, WAVES)
+        self._regress(steps[~steps.terminated] if (~steps.terminated).any() else steps)
 
-        # Endings have rewards of their own, and are judged apart.
-        steps = steps[~steps.terminated] if (~steps.terminated).any() else steps
+    def _regress(self, steps: Transitions) -> None:
+        width = self._axes.shape[1]
         terms, outcomes = self._terms(steps.states), self._outcomes(steps)
         self._size = size = min(
             terms.shape[1], max(1, MAX_EFFECT_TERMS // self.actions), 1 + width + WAVES // 2
@@ -65,10 +62,9 @@ class Dynamics:
         self._effects = self._effects - self._effects.sum(axis=0) / self.actions
         errors = ((outcomes - design @ weights) ** 2).mean(axis=0)
         unaided = ((outcomes - terms @ self._drift) ** 2).mean(axis=0)
-        self._influence = np.clip(1 - errors / np.maximum(unaided, 1e-12), 0, 1)[:-1] ** 2 * (
-            unaided[:-1] > 1e-12
-        )
-        self._reward_error, self._reward_size = errors[-1], (outcomes[:, -1] ** 2).mean()
+        # A number counts as far as the actions explain its changes, and not at all if it never changes.
+        due_to_actions = np.clip(1 - errors / np.maximum(unaided, 1e-12), 0, 1)
+        self._influence = np.where(unaided > 1e-12, due_to_actions**2, 0.0)
 
     def _points(self, states: Floats) -> Floats:
         return np.asarray((states - self._centre) @ self._axes)
@@ -78,55 +74,27 @@ class Dynamics:
         return np.hstack([np.ones((len(points), 1)), points, np.cos(points @ self._waves + self._phases)])
 
     def _outcomes(self, steps: Transitions) -> Floats:
-        return np.column_stack([(steps.next_states - steps.states) / self._scale, steps.rewards])
+        return np.asarray((steps.next_states - steps.states) / self._scale)
 
-    def fit(self, steps: Transitions) -> Fit:
+    def fit(self, steps: Transitions, matching: bool) -> Fit:
         steps, same = steps[~steps.terminated], np.arange(self.actions)
         if not len(steps) or not len(self._effects):
-            return Fit(same, 0.0, False)
+            return Fit(same, 0.0)
         terms = self._terms(steps.states)
         surplus = self._outcomes(steps) - terms @ self._drift
         effects = terms[:, : self._size] @ self._effects  # (old actions, steps, outcomes)
-        unaided = (surplus[:, :-1] ** 2).mean(axis=0)
+        unaided = (surplus**2).mean(axis=0)
         importance = self._influence / np.maximum(self._influence.max(initial=0), 1e-12)
-        errors = (surplus[:, :-1] - effects[:, :, :-1]) ** 2 @ (importance / np.maximum(unaided, 1e-12))
+        errors = (surplus - effects) ** 2 @ (importance / np.maximum(unaided, 1e-12))
         # With every action weighing the same, a steady error in the drift favours no order.
         counts = np.bincount(steps.actions, minlength=self.actions)
         taken = np.eye(self.actions)[steps.actions] * np.minimum(
             1, counts[counts > 0].min() * 2 / np.maximum(counts, 1)
         )
-        order = match_actions(-(taken.T @ errors.T) / 2, loyalty=2.0)
+        order = match_actions(-(taken.T @ errors.T) / 2) if matching else same
         each = order[steps.actions], np.arange(len(steps))
         explained = 1 - errors[each].mean() / importance.sum() if importance.any() else 0.0
-        misses = (surplus - effects[each]) ** 2
-        reward_error = np.median(misses[:, -1])
-        size = max(self._reward_size, (steps.rewards**2).mean())
-        return Fit(
-            order,
-            float(explained),
-            bool(len(steps) >= 20 and reward_error > 4 * self._reward_error + 0.1 * size),
-        )
-
-    def missed_prizes(self, episode: Transitions) -> int:
-        """How many of these steps went unrewarded into states where the source's successes won their prize:
-        their ending or, if they had none, their best reward."""
-        traces, steps = self._traces, Transitions.joined([self._samples, self._traces])
-        if traces.terminated.any():
-            won = steps.terminated & (steps.rewards >= traces.rewards[traces.terminated].min())
-            others, episode = np.vstack([self._samples.states, steps.states[won]]), episode[:-NEAR_END]
-        else:
-            good = (traces.rewards.max() + steps.rewards.min()) / 2
-            won, others = steps.rewards > good, steps.next_states[steps.rewards <= good]
-            episode = episode[episode.rewards <= good]
-        if not won.any():
-            return 0
-        goals, points = steps[won].thinned(500).next_states, self._points(episode.thinned(200).next_states)
-        # Squared distances, less each point's own squared length.
-        to_goals, to_others = (
-            (x**2).sum(axis=1) - 2 * points @ x.T for x in map(self._points, (goals, others))
-        )
-        nearer_goals = (to_goals < to_others.min(axis=1, keepdims=True)).sum(axis=1)
-        return int((nearer_goals >= min(NEIGHBOURS, len(goals))).sum())
+        return Fit(order, float(explained))
 
 
 dynamics_of = lru_cache(32)(Dynamics)

@@ -5,40 +5,34 @@ comes from the value estimate: untried actions far from the goal stop looking be
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from wellworn.arrays import Array, Floats, Ints
-from wellworn.compiled import TERMINATED
-from wellworn.core.experience import Transitions
+from wellworn.core.events import Kind
 from wellworn.core.labels import accepted_actions, acted_states, open_scores
-from wellworn.core.replay import FLAGS
+from wellworn.core.protocols import HeadStart, Method, Problem, Review, Shelf, Values
 from wellworn.core.run import Run
-from wellworn.core.solution import Solution
+from wellworn.core.solution import Solution, Source
 from wellworn.errors import whole_number
-from wellworn.learners.drivers import replay
-from wellworn.learners.linear.core import NEVER, SWEEPING, Agent
-from wellworn.learners.linear.optimism import expect_rewards
+from wellworn.policies.table import TablePolicy
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.grlvq import pool_prototypes
 from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.spaces.features import Features
-from wellworn.transfer.method import Method
+from wellworn.transfer.promise import Promise
 
-POOLED_STATES = 3600
+POOLED_STATES, PROTOTYPES = 3600, 24
 PREFERENCE = 2.0  # a mean advantage is blurred by the states where another action is best, so it counts twice
 TREND_RIDGE, LOCAL_RIDGE = 3.0, 30.0  # in states, on standardised features
-PATIENCE = 20  # with the first episode, in lengths of the sources' late successes
-# After so many steps for each known state and action, the prior keeps this share of its weight.
-FADING = ((2, 0.75), (5, 0.5), (10, 0.25), (15, 0.0))
-FOLLOW_DECAY, FOLLOW_SETBACK = 0.97, 0.5
+FOLLOW_DECAY = 0.97  # for each episode
 
 
 @dataclass(frozen=True, eq=False)
-class PooledPrior:
-    """Call it with (n, width) states for (n, actions) offsets from the highest value, `top`.
+class PooledPrototypes:
+    """Call it with (n, width) states for (n, actions) values, which are NaN where a state has no features.
 
     Within each prototype's cell, the state's value is linear in the features and the advantages are fixed.
     """
@@ -51,30 +45,26 @@ class PooledPrior:
     levels: Floats  # (M,)
     bottom: float
     top: float
-    usual: float  # the mean value
 
     def __call__(self, states: Floats) -> Floats:
         points = self.features(states)
         winners = self.prototypes.winners(points)
-        offsets = (self._values(points, winners) - self.top)[:, None] + PREFERENCE * self.advantages[winners]
-        return np.fmin(offsets, 0.0)  # a state with no features yet is NaN, and gets 0
+        values = ((points * self.slopes[winners]).sum(axis=1) + self.levels[winners]).clip(
+            self.bottom, self.top
+        )
+        return np.asarray(values[:, None] + PREFERENCE * self.advantages[winners])
 
-    def _values(self, points: Floats, winners: Ints) -> Floats:
-        values = (points * self.slopes[winners]).sum(axis=1) + self.levels[winners]
-        return np.asarray(np.minimum(np.maximum(values, self.bottom), self.top))
-
-    def refuted_by(self, steps: Transitions) -> bool:
-        """Whether most good endings among these steps came from states that the prior thinks poor."""
-        # Only good endings count: a state's value describes its best action, and not a step off a cliff.
-        points = self.features(steps.states[steps.terminated & (steps.rewards > self.usual)])
-        foretold = self._values(points, self.prototypes.winners(points))
-        return bool((foretold < self.usual).sum() > len(foretold) / 2)
+    def preferences(self, states: Floats) -> Floats:
+        return self.shares[self.prototypes.winners(self.features(states))]
 
 
-def pooled_prior(solutions: Sequence[Solution], features: Features, count: int = 24) -> PooledPrior | None:
-    """A prior of up to `count` prototypes, in the sources' reward units. None if no source succeeded."""
-    solved = [solution for solution in solutions if solution.episodes["success"].any()]
-    parts = [_lessons(solution, features, POOLED_STATES // len(solved)) for solution in solved]
+def pooled_prototypes(
+    solutions: Sequence[Solution], features: Features, orders: Sequence[Ints] = (), count: int = PROTOTYPES
+) -> PooledPrototypes | None:
+    """Up to `count` prototypes, or None without any state. `orders` give each task's action for each new one."""
+    parts = [_examples(solution, features, POOLED_STATES // len(solutions)) for solution in solutions]
+    for index, order in enumerate(orders):
+        parts[index] = parts[index][0], parts[index][1][:, order], parts[index][2][:, order]
     if not any(len(part[0]) for part in parts):
         return None
     points, scores, accepted = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -85,12 +75,10 @@ def pooled_prior(solutions: Sequence[Solution], features: Features, count: int =
     advantages -= advantages.max(axis=1, keepdims=True)
     slopes, levels = _local_planes(points, values, winners)
     top = max(0.0, float(values.max()))
-    return PooledPrior(
-        features, prototypes, shares, advantages, slopes, levels, values.min(), top, values.mean()
-    )
+    return PooledPrototypes(features, prototypes, shares, advantages, slopes, levels, values.min(), top)
 
 
-def _lessons(solution: Solution, features: Features, most: int) -> tuple[Floats, Floats, Array]:
+def _examples(solution: Solution, features: Features, most: int) -> tuple[Floats, Floats, Array]:
     """One source's points, with their action values and accepted actions."""
     states = acted_states(solution, most)
     points = features(states)
@@ -123,112 +111,51 @@ def _ridge(inputs: Floats, targets: Floats, penalty: float) -> Floats:
 
 @dataclass
 class Lvq(Method):
-    """Start from the pooled prior, and let go of it when the new task speaks against it."""
+    """Start from the pooled prototypes' values."""
 
-    reuses: ClassVar[bool] = True
-    prototypes: int = 24
+    name: ClassVar[str] = "lvq"
+    explores: ClassVar[bool] = True
+
+    prototypes: int = PROTOTYPES
 
     def __post_init__(self) -> None:
-        self.prior: PooledPrior | None = None
-        self._solutions: list[Solution] = []
-        self._weight, self._pooled, self._confirmed = 1.0, False, False
         whole_number("prototypes", self.prototypes, 1)
+        self._pooled: PooledPrototypes | None = None
 
-    def sources_(self) -> dict[str, Solution]:
-        return {task.name: task.solution for task in self.library.shortlist()}
+    def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
+        listed = shelf.shortlist()
+        sources = [source for source in listed if source.solution.episodes["success"].any()]
+        self._pooled = pooled_prototypes(
+            [x.solution for x in sources], problem.features, count=self.prototypes
+        )
+        if listed and not self._pooled:
+            text = "No earlier task had a successful episode, so there was nothing to pool."
+            problem.note(Kind.NOTHING_TO_REUSE, text, timed=False)
+        return sources if self._pooled else []
 
-    def _pool(self) -> None:
-        sources_ = {name: x for name, x in self.sources_().items() if x.episodes["success"].any()}
-        self._solutions, self._pooled = list(sources_.values()), True
-        self.prior = self._fallback = pooled_prior(self._solutions, self.features, self.prototypes)
-        if self.prior:
-            self.sources = dict.fromkeys(sources_, 1 / len(sources_))
-        else:
-            self.notes.append("No earlier task had a successful episode, so there was nothing to pool.")
+    def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
+        assert self._pooled
+        problem.shares = {source.name: 1 / len(sources) for source in sources}
+        states = np.vstack([acted_states(x.solution, POOLED_STATES // len(sources)) for x in sources])
+        learner.set_values(Values(self._pooled, states if learner.kind == "tiles" else states[:1]))
+        self._promise, self._following = Promise(sources, problem), float(learner.kind == "tiles")
+        self._look = self._promise.review(problem)
+        if self._following:
+            # Tiles share each error widely, which soon wipes out small preferences. So follow them at first.
+            learner.set_guides([Values(self._pooled.preferences, states)])
+        return self.review(learner, problem)
 
-    def start(self, agent: Agent) -> None:
-        if not self._pooled:
-            self._pool()
-        if self.prior is None:
-            return
-        expect_rewards(agent, *(solution.samples for solution in self._solutions))
-        self.wake_episode, self.wake_step = agent.buffer.episodes + 1, NEVER
-        if agent.tiled:
-            self._start_tiles(agent, self.prior)
-        else:
-            self._start_table(agent, self.prior, self._weight)
-            self.wake_step = agent.buffer.steps + PATIENCE * self._longest_success()
-
-    def _longest_success(self) -> int:
-        episodes = [solution.episodes for solution in self._solutions]
-        return max(int(rows["steps"][rows["success"]][-20:].max()) for rows in episodes)
-
-    def _start_table(self, agent: Agent, prior: PooledPrior, weight: float) -> None:
-        # An `initial_value` is a guess at what the prior knows better, so the two must not add up.
-        shift = 0.0 if agent.settings.initial_value is None else prior.top - agent.hope
-        agent.start_table_from(lambda states: weight * (prior(states) + shift))
-
-    def _start_tiles(self, agent: Agent, prior: PooledPrior) -> None:
-        most = POOLED_STATES // len(self._solutions)
-        states = np.vstack([acted_states(solution, most) for solution in self._solutions])
-        agent.start_tiles_from(agent.tiles.fit(states, prior(states) + max(0.0, prior.top - agent.hope)))
-        # Tiles share each error widely, which soon wipes out small preferences. So follow them at first.
-        shares = prior.shares[prior.prototypes.winners(self.features(states))]
-        agent.guides = agent.tiles.fit(states, shares)[None]
-        agent.follow_first = agent.follow_decay = 1.0
-
-    def revise(self, agent: Agent) -> None:
-        assert self.prior
-        buffer, self.wake_step = agent.buffer, NEVER
-        if agent.tiled:
-            self._follow_less(agent)
-            return
-        self.wake_episode = buffer.episodes + 1 + buffer.episodes // 4
-        if not buffer.episodes:
-            self._give_up(agent, "the first episode took far longer than it foretold")
-        elif self.prior.refuted_by(buffer.transitions(last=5000)):
-            self._give_up(agent, "it misjudged where episodes end")
-        elif agent.learner == SWEEPING:
-            self._fade(agent, self.prior)
-
-    def _fade(self, agent: Agent, prior: PooledPrior) -> None:
-        """A prior that is a little too low hides some shortcuts, and a greedy learner would never look."""
-        tries = agent.buffer.steps / (agent.used_rows * agent.actions)
-        weight = min([self._weight, *(weight for after, weight in FADING if tries > after)])
-        if not weight:
-            self._drop(agent)
-        elif weight < self._weight:
-            self._start_table(agent, prior, weight)
-        self._weight = weight
-
-    def _give_up(self, agent: Agent, reason: str) -> None:
-        self.notes.append(f"The pooled prior was dropped at step {agent.buffer.steps:,}: {reason}.")
-        self.sources = {}
-        self._drop(agent)
-
-    def _drop(self, agent: Agent) -> None:
-        self.prior, self.wake_episode = None, NEVER
-        if agent.tiled:
-            agent.start_tiles_from(None)
-        else:
-            agent.start_table_from(None)
-        if agent.learner != SWEEPING:  # a model keeps what was learnt; values must learn it again
-            agent.rates.history[:] = 0
-            replay(agent)
-
-    def _follow_less(self, agent: Agent) -> None:
-        """Less with each episode, and much less after one that did not end as the sources' successes did."""
-        terminated = int(agent.buffer.latest[FLAGS]) & TERMINATED > 0
-        familiar = any(solution.traces.terminated.any() == terminated for solution in self._solutions)
-        self._confirmed |= familiar
-        agent.follow_first *= FOLLOW_DECAY if familiar else FOLLOW_SETBACK
-        self.wake_episode = agent.buffer.episodes + 1
-        if agent.follow_first < 0.01:
-            agent.follow_first, self.wake_episode = 0.0, NEVER
-            if not self._confirmed:
-                self._give_up(agent, "no guided episode ended as the earlier successes did")
+    def review(self, learner: HeadStart, problem: Problem) -> Review:
+        episodes = problem.buffer.episodes
+        if episodes >= self._look.episode:
+            self._look = self._promise.review(problem)
+        if not self._following:
+            return self._look
+        self._following *= FOLLOW_DECAY * (self._following > 0.01)
+        learner.follow(0, self._following)
+        return Review(episode=episodes + 1)
 
     def finish(self, run: Run) -> None:
         """A table has no answer for the states that it never saw, and the prototypes have one."""
-        if self.sources and self._fallback and run.representation == "table":
-            run.policy = run.policy.falling_back_on(self._fallback.prototypes)
+        if run.sources and self._pooled and isinstance(run.policy, TablePolicy):
+            run.policy = replace(run.policy, fallback=self._pooled.prototypes)

@@ -9,15 +9,13 @@ from wellworn.errors import WellwornError
 
 def abstract(
     library: Annotated[Path, typer.Argument(help="A library file")] = Path("library.ww"),
-    task: Annotated[str | None, typer.Argument(help="A task's name [default: the latest]")] = None,
+    task: shared.TaskName = None,
     out: Annotated[Path, typer.Option(help="The cards: .png, .svg or .pdf")] = Path("wellworn-cards.png"),
     real_states: Annotated[bool, typer.Option("--real-states", help="Use only states that occurred")] = False,
     max_prototypes: Annotated[int | None, typer.Option(min=1, help="The most prototypes to use")] = None,
     store: Annotated[bool, typer.Option("--store", help="Fit afresh, and keep it in the library")] = False,
     env: Annotated[str | None, typer.Option(metavar="ID", help="Check the prototypes on this env")] = None,
-    parameter: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="For the env's constructor")
-    ] = None,
+    parameter: shared.Parameters = None,
     attributes: shared.Attributes = None,
     imports: shared.Imports = None,
 ) -> None:
@@ -36,15 +34,13 @@ def abstract(
     shared.import_modules(imports)
     made = Recipe(env, shared.parse_pairs(parameter), shared.parse_pairs(attributes))() if env else None
     with Library(library, readonly=True) as opened:
-        tasks = opened.latest(1) if task is None else [opened.task(task)]
-        if not tasks:
-            raise WellwornError(f"{library} holds no task. Add one with `wellworn learn`.")
-        name, maze = tasks[0].name, rebuilt_maze(tasks[0])
+        chosen = shared.chosen_task(opened, task)
+        name, maze = chosen.name, rebuilt_maze(chosen)
         policy = None if real_states or max_prototypes or store or env else opened.abstraction(name)
         origin = "fitted now" if policy is None else "as stored"
         if policy is None:
             policy = abstraction.abstract(
-                tasks[0], real_states=real_states, max_prototypes=max_prototypes, env=made or maze
+                chosen, real_states=real_states, max_prototypes=max_prototypes, env=made or maze
             )
     print("\n".join(map(printable, f"Task {name!r}, {origin}: {policy}".splitlines())))
     if policy.check is None:

@@ -13,7 +13,7 @@ def inspect(
         Path | None, typer.Option(metavar="FILE", help="Draw the skills into this .png, .svg or .pdf")
     ] = None,
 ) -> None:
-    """Show a library's tasks and skills: where each skill came from, its use, and what it does."""
+    """Show what each task of a library earns, and where each skill came from and what it does."""
     from wellworn.library import Library
     from wellworn.output.terminal import printable
     from wellworn.report.inspection import Inspection
@@ -22,6 +22,5 @@ def inspect(
         inspection = Inspection(opened, skill)
         lines = list(inspection.lines())
         if picture is not None:
-            inspection.draw(picture)
-            lines += ["", f"Drew the skills in {picture}."]
+            lines += ["", inspection.draw(picture)]
     print("\n".join(map(printable, lines)))

@@ -1,68 +1,60 @@
-"""95% intervals from a bootstrap of whole lifetimes. Every array here has lifetimes on its first axis.
+"""95% intervals over whole lifetimes, which every array here has on its first axis.
 
-A percentile interval misses far more than 5% of the time with a handful of seeds. So the bootstrap gives
-only the standard error, corrected for its bias, and Student's t gives the width.
+A percentile interval misses far more than 5% of the time with a handful of seeds. So where a figure is not
+a plain mean, the bootstrap gives only its standard error, and Student's t gives the width.
 """
 
+import warnings
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import stats
 
 from wellworn.arrays import Array, Floats, Ints
+from wellworn.core.estimates import Estimate, around, mean_interval, t_width
 
 RESAMPLES, FEWEST_SEEDS = 2000, 3
+NUMBERS_AT_ONCE = 2**22
 
 
-class Estimate(NamedTuple):
-    value: Any
-    low: Any
-    high: Any
-
-
-@lru_cache(8)
-def _resamples(count: int) -> Ints:
-    return np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
-
-
-@lru_cache(8)
-def _weights(count: int) -> Floats:
-    return np.array([np.bincount(row, minlength=count) for row in _resamples(count)]) / count
-
-
-def _width(count: int) -> float:
-    """Half the interval, in bootstrap standard deviations. NaN where there are too few lifetimes."""
-    return stdtrit(count - 1, 0.975) * np.sqrt(count / (count - 1)) if count >= FEWEST_SEEDS else np.nan
-
-
-def _around(value: Any, resampled: Floats, count: int) -> Estimate:
-    margin = _width(count) * resampled.std(axis=0)
-    return Estimate(value, value - margin, value + margin)
+def _unbounded(value: Floats) -> Estimate:
+    return Estimate(value, value * np.nan, value * np.nan)
 
 
 def mean(values: Array) -> Estimate:
-    """Of (lifetimes,), or of each column of (lifetimes, columns)."""
-    return _around(values.mean(axis=0), _weights(len(values)) @ values, len(values))
+    """Of (lifetimes,), or of each column of (lifetimes, columns). Too few lifetimes give NaN as bounds."""
+    return mean_interval(values) if len(values) >= FEWEST_SEEDS else _unbounded(values.mean(axis=0))
+
+
+def _bootstrapped(statistic: Callable[[Ints], Floats], table: Floats) -> Estimate:
+    """`statistic` takes samples of the table's row numbers along its last axis."""
+    count, rows = len(table), np.arange(len(table))
+    if count < FEWEST_SEEDS:
+        return _unbounded(statistic(rows))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # about the percentile interval, which is not used
+        error = stats.bootstrap(
+            (rows,),
+            lambda sample, axis: statistic(sample),
+            n_resamples=RESAMPLES,
+            batch=max(1, NUMBERS_AT_ONCE // table.size),
+            method="percentile",
+            random_state=np.random.default_rng(0),
+        ).standard_error
+    # A bootstrap's spread is too small by this factor, as that of a sample is.
+    return around(statistic(rows), error * np.sqrt(count / (count - 1)), count)
 
 
 def of_means(function: Callable[..., Floats], *tables: Floats) -> Estimate:
     """A function of the paired tables' column means, which it takes along its last axis."""
-    count = len(tables[0])
-    resampled = function(*(_weights(count) @ table for table in tables))
-    return _around(function(*(table.mean(axis=0) for table in tables)), resampled, count)
+    return _bootstrapped(lambda rows: function(*(table[rows].mean(axis=-2) for table in tables)), tables[0])
 
 
 def interquartile_mean(values: Floats) -> Estimate:
     """The mean of the middle half of all of (lifetimes, tasks)."""
-
-    def middle(sample: Floats) -> float:
-        cut = sample.size // 4
-        return float(np.sort(sample, axis=None)[cut : sample.size - cut].mean())
-
-    resampled = np.array([middle(values[rows]) for rows in _resamples(len(values))])
-    return _around(middle(values), resampled, len(values))
+    return _bootstrapped(
+        lambda rows: stats.trim_mean(values[rows].reshape(*rows.shape[:-1], -1), 0.25, axis=-1), values
+    )
 
 
 def ratio(above: Floats, below: Floats) -> Estimate:
@@ -71,15 +63,13 @@ def ratio(above: Floats, below: Floats) -> Estimate:
     Fieller's interval: the positive r for which the interval of `above - r * below` holds 0. So it leaves
     out 1 exactly when the interval of the difference leaves out 0.
     """
-    top, bottom, width = above.mean(), below.mean(), _width(len(above))
+    top, bottom, count = above.mean(), below.mean(), len(above)
     if top <= 0 and bottom <= 0:
         return Estimate(np.nan, np.nan, np.nan)
     value = max(top, 0) / bottom if bottom > 0 else np.inf
-    if np.isnan(width):
+    if count < FEWEST_SEEDS:
         return Estimate(value, np.nan, np.nan)
-    spread = width**2 * np.cov(
-        _weights(len(above)) @ np.stack([above, below], axis=1), rowvar=False, bias=True
-    )
+    spread = t_width(count) ** 2 * np.cov(above, below) / count
     a, b, c = bottom**2 - spread[1, 1], top * bottom - spread[0, 1], top**2 - spread[0, 0]
     root = b + np.sqrt(max(b**2 - a * c, 0))  # of a r² - 2 b r + c, whose roots are c / root and root / a
     with np.errstate(divide="ignore"):

@@ -7,9 +7,9 @@ import numpy as np
 
 from wellworn.arrays import Floats
 from wellworn.comparison.analysis import intervals
-from wellworn.comparison.analysis.intervals import Estimate
 from wellworn.comparison.analysis.measures import Measures, measure
 from wellworn.comparison.results import Results
+from wellworn.core.estimates import Estimate
 
 FEW_FAILURES = 0.05
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)

@@ -1,38 +1,20 @@
-"""joblib on a Dask cluster whose workers share nothing with this machine but their installed packages."""
+"""Work on a Dask cluster whose workers share nothing with this machine but their installed packages."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
-from typing import Any
-
-from joblib import Parallel, parallel_config
-from joblib._dask import DaskDistributedBackend
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from typing import Any, TypeVar
 
 from wellworn.comparison.fingerprint import source_digest
 from wellworn.errors import WellwornError, import_extra
 
 CONNECT_SECONDS, WAIT_FOR_WORKER_SECONDS = 10, 60
+Result = TypeVar("Result")
 
 
-class _Backend(DaskDistributedBackend):
-    """joblib's own waits for ever for a job that Dask gave up on, as it does when workers keep dying."""
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        # For a cluster of one thread, joblib would run everything on this machine.
-        return max(2, int(super().effective_n_jobs(n_jobs)))
-
-    def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
-        def report_loss(future: Future[Any]) -> None:
-            if error := future.exception():
-                callback(WellwornError(f"The cluster gave up on a lifetime: {error}"))
-
-        future: Future[Any] = super().submit(func, callback)
-        future.add_done_callback(report_loss)
-        return future
-
-
-@contextmanager
-def on_cluster(address: str) -> Iterator[Parallel]:
+def on_cluster(
+    address: str, work: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
+) -> Iterator[Result]:
+    """The result of `work` for each tuple of arguments, as soon as it is there."""
     distributed = import_extra("distributed", "dask")
     with ExitStack() as stack:
         try:
@@ -49,5 +31,15 @@ def on_cluster(address: str) -> Iterator[Parallel]:
                     f"The worker {worker} lacks this release of wellworn, Gymnasium, Numba, NumPy or SciPy, "
                     "so its results could differ. Install the same releases on it."
                 )
-        stack.enter_context(parallel_config(_Backend(client=client)))
-        yield Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch="all")
+        # No list of the futures is kept, so that workers can forget each result once it is here.
+        finished = distributed.as_completed(
+            [client.submit(work, *arguments, pure=False) for arguments in calls], loop=client.loop
+        )
+        for future in finished:
+            try:
+                yield future.result()
+            except (distributed.KilledWorker, distributed.CancelledError) as error:
+                raise WellwornError(
+                    f"The cluster gave up on a lifetime ({error}). Look at its logs: an env may have crashed "
+                    "a worker, or memory ran out."
+                ) from error

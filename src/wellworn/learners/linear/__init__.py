@@ -1,1 +1,1 @@
-"""Action values that are sums of weights: on a table or on tiles."""
+"""What the learners on tables and tiles share, and the two that learn by temporal differences."""

@@ -1,180 +1,135 @@
-"""Which choices are open in the present state, and which of them the agent takes."""
+"""Which choices are open in the present state, and which of them a learner takes."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wellworn.kernels.jit import inlined, kernel
-from wellworn.learners.linear.core import SWEEPING, Agent
 from wellworn.learners.linear.updates import linear_value
 from wellworn.policies.options import OUTSIDE
 from wellworn.rng import below, uniform
 
-NEGLECT = 5.0  # each action is owed the square root of its state's tries, over this
+if TYPE_CHECKING:
+    from wellworn.learners.linear.learner import LinearLearner
+
 TIE = 1e-9  # relative: values that differ only by rounding tie, whatever the rewards' unit
 
 
 @inlined
-def permitted(agent: Agent, action: int) -> bool:
-    return not agent.masked or agent.observation[len(agent.lowest) + action] != 0.0
+def permitted(learner: "LinearLearner", action: int) -> bool:
+    return not learner.step.masked or learner.step.numbers[learner.step.width + action] != 0.0
 
 
 @inlined
-def action_of(agent: Agent, choice: int) -> int:
-    if not agent.options.count or choice < agent.actions:
+def action_of(learner: "LinearLearner", choice: int) -> int:
+    if not learner.offers.count or choice < learner.actions:
         return choice
-    return int(agent.proposals[agent.place, choice - agent.actions])
+    return int(learner.offers.proposals[learner.place, choice - learner.actions])
 
 
 @inlined
-def can_run(agent: Agent, option: int) -> bool:
-    """Whether an option may start, or go on, here. As published, its kernel is the chance that it may."""
-    action = agent.proposals[agent.place, option]
-    if action == OUTSIDE or not permitted(agent, action):
-        return False
-    return not agent.published or uniform(agent.random) < agent.chances[agent.place, option]
+def can_run(learner: "LinearLearner", option: int) -> bool:
+    """Whether an option may start, or go on, here."""
+    action = learner.offers.proposals[learner.place, option]
+    return action != OUTSIDE and permitted(learner, action) and learner.admits(option)
 
 
 @inlined
-def _all_open(agent: Agent) -> bool:
-    return not agent.masked and not agent.options.count
+def _all_open(learner: "LinearLearner") -> bool:
+    return not learner.step.masked and not learner.offers.count
 
 
 @inlined
-def _candidate(agent: Agent, index: int) -> int:
-    return index if _all_open(agent) else int(agent.candidates[index])
+def candidate(learner: "LinearLearner", index: int) -> int:
+    return index if _all_open(learner) else int(learner.candidates[index])
 
 
 @inlined
-def list_candidates(agent: Agent) -> None:
-    if _all_open(agent):
-        agent.candidate_count = agent.actions
+def list_candidates(learner: "LinearLearner") -> None:
+    if _all_open(learner):
+        learner.candidate_count = learner.actions
         return
-    candidates, count = agent.candidates, 0
-    for action in range(agent.actions):
+    candidates, count = learner.candidates, 0
+    for action in range(learner.actions):
         candidates[count] = action
-        count += permitted(agent, action)
-    if agent.options.count:
-        for index in range(agent.offered[agent.place, 0]):
-            option = agent.offered[agent.place, index + 1]
-            candidates[count] = agent.actions + option
-            count += can_run(agent, option)
-    agent.candidate_count = count
+        count += permitted(learner, action)
+    if learner.offers.count:
+        for index in range(learner.offers.offered[learner.place, 0]):
+            option = learner.offers.offered[learner.place, index + 1]
+            candidates[count] = learner.actions + option
+            count += can_run(learner, option)
+    learner.candidate_count = count
 
 
 @inlined
-def value_of(agent: Agent, choice: int) -> float:
-    if agent.tiled:
-        return linear_value(agent.weights, agent.rows, choice)
-    if agent.learner == SWEEPING and not agent.published:
-        choice = action_of(agent, choice)
-    return float(agent.weights[np.uint64(agent.place), np.uint64(choice)])
-
-
-@inlined
-def evaluate(agent: Agent) -> float:
-    """Fill in the candidates' values, and return the best."""
+def evaluate(learner: "LinearLearner") -> float:
+    """Fill in the candidates' values, and return the best. With none, as at an ending, that is 0."""
     best = second = -math.inf
     leader = 0
-    for index in range(agent.candidate_count):
-        value = agent.values[index] = value_of(agent, _candidate(agent, index))
+    for index in range(learner.candidate_count):
+        value = learner.values[index] = learner.value_of(candidate(learner, index))
         leader = index if value > best else leader
         second, best = max(second, min(best, value)), max(best, value)
-    agent.leader, agent.runner_up = leader, second
-    return best
+    learner.leader, learner.runner_up = leader, second
+    return best if learner.candidate_count else 0.0
 
 
 @inlined
-def _greedy(agent: Agent, best: float) -> int:
-    """Break ties at random, except that a repaired option beats a primitive: it knows where it is going."""
-    enough, values = best - TIE * abs(best), agent.values
-    if agent.runner_up < enough:
-        return _candidate(agent, agent.leader)
+def _greedy(learner: "LinearLearner", best: float) -> int:
+    """Break ties at random, unless options go first: they know where they are going."""
+    enough, values = best - TIE * abs(best), learner.values
+    if learner.runner_up < enough:
+        return candidate(learner, learner.leader)
     ties = last = 0
-    for index in range(agent.candidate_count):
+    for index in range(learner.candidate_count):
         tied = values[index] >= enough
         ties += tied
         last = index if tied else last
     if ties <= 1:
-        return _candidate(agent, last)
-    if _candidate(agent, last) >= agent.actions and not agent.published:
+        return candidate(learner, last)
+    if candidate(learner, last) >= learner.actions and learner.favours_options():
         for index in range(last):
-            ties -= values[index] >= enough and _candidate(agent, index) < agent.actions
-    skip = below(agent.random, ties)
+            ties -= values[index] >= enough and candidate(learner, index) < learner.actions
+    skip = below(learner.random, ties)
     while skip:
         last -= 1
         skip -= values[last] >= enough
-    return _candidate(agent, last)
+    return candidate(learner, last)
 
 
 @kernel
-def _guided(agent: Agent, best: float) -> int:
-    """The guide's best primitive. Where the guide has no preference, the agent's own greedy choice."""
+def _guided(learner: "LinearLearner", best: float) -> int:
+    """The guide's best primitive. Where the guide has no preference, the learner's own greedy choice."""
+    guide = learner.exploration.guides[learner.exploration.guide]
     choice, highest, lowest = 0, -math.inf, math.inf
-    for action in range(agent.actions):
-        if permitted(agent, action):
-            value = linear_value(agent.guides[agent.guide], agent.rows, action)
+    for action in range(learner.actions):
+        if permitted(learner, action):
+            value = linear_value(guide, learner.rows, action)
             choice = action if value > highest else choice
             highest, lowest = max(highest, value), min(lowest, value)
-    return choice if highest > lowest else _greedy(agent, best)
-
-
-@kernel
-def begin_episode(agent: Agent) -> None:
-    """Set this episode's exploration.
-
-    Where steps are free, a greedy learner can settle into a loop that earns nothing and teaches nothing.
-    So there it explores more, the further its recent returns lie below the best that it has seen.
-    """
-    agent.follow, agent.exploration = agent.follow_first, agent.epsilon
-    buffer = agent.buffer
-    if agent.replaying or not buffer.episodes:
-        return
-    agent.epsilon = max(agent.epsilon * agent.epsilon_decay, agent.least_epsilon)
-    if agent.stall_epsilon:
-        earned = buffer.results[buffer.episodes - 1, 1]
-        agent.best_return, agent.worst_return = (
-            max(agent.best_return, earned),
-            min(agent.worst_return, earned),
-        )
-        span = agent.best_return - agent.worst_return
-        agent.varied_episodes += span > 0.0
-        agent.recent_return += (earned - agent.recent_return) / min(max(agent.varied_episodes, 1), 30)
-        shortfall = (agent.best_return - agent.recent_return) / span if span > 0.0 else 1.0 * (earned == 0.0)
-        agent.exploration += agent.stall_epsilon * shortfall**4
-
-
-@kernel
-def _neglected(agent: Agent) -> int:
-    """A primitive that has had too few of this state's tries, or -1.
-
-    Where outcomes are random, a little bad luck could otherwise rule out the best action for good.
-    """
-    total, fewest, rarest = 0.0, math.inf, -1
-    for action in range(agent.actions):
-        if permitted(agent, action):
-            tries = agent.model.totals[agent.place, action]
-            total += tries
-            rarest, fewest = (action, tries) if tries < fewest else (rarest, fewest)
-    return rarest if (NEGLECT * (fewest + 1.0)) ** 2 < total else -1
+    return choice if highest > lowest else _greedy(learner, best)
 
 
 @inlined
-def choose(agent: Agent, best: float) -> int:
-    if agent.forced >= 0:
-        return agent.forced
-    if agent.follow > 0.0:
-        following = uniform(agent.random) < agent.follow
-        agent.follow *= agent.follow_decay
+def choose(learner: "LinearLearner", best: float, running: bool) -> int:
+    """The next choice, after `evaluate`. An option that is `running` goes on until something looks better."""
+    if not learner.candidate_count:
+        return learner.choice
+    if running and learner.value_of(learner.choice) >= best - TIE * np.abs(best):
+        return learner.choice
+    learner.choice_steps, exploration = 0, learner.exploration
+    if learner.forced >= 0:
+        return learner.forced
+    if exploration.follow > 0.0:
+        following = uniform(learner.random) < exploration.follow
+        exploration.follow *= exploration.follow_decay
         if following:
-            return _guided(agent, best)
-    rarest = _neglected(agent) if agent.learner == SWEEPING and agent.model.second_outcomes > 0 else -1
-    if rarest >= 0:
-        return rarest
-    if agent.random_steps > 0:
-        agent.random_steps -= 1
-    elif agent.exploration == 0.0 or uniform(agent.random) >= agent.exploration:
-        return _greedy(agent, best)
-    elif agent.guide_share > 0.0 and uniform(agent.random) < agent.guide_share:
-        return _guided(agent, best)
-    return _candidate(agent, below(agent.random, agent.candidate_count))
+            return _guided(learner, best)
+    if exploration.random_steps > 0:
+        exploration.random_steps -= 1
+    elif exploration.chance == 0.0 or uniform(learner.random) >= exploration.chance:
+        return _greedy(learner, best)
+    elif exploration.guide_share > 0.0 and uniform(learner.random) < exploration.guide_share:
+        return _guided(learner, best)
+    return candidate(learner, below(learner.random, learner.candidate_count))

@@ -26,7 +26,7 @@ class Traces(Struct):
 
     count: int
     decay: FixedFloat  # lambda
-    shared: FixedFloat  # the share of each update that goes to all of a row's choices alike
+    shared: float  # the share of each update that goes to all of a row's choices alike
     choices: FixedInt
     cells: IntVector  # indices into the flattened weights
     levels: Vector
@@ -40,15 +40,6 @@ class Traces(Struct):
 
     def clear(self) -> None:
         self.places[self.cells[: self.count]], self.count = -1, 0
-
-
-@inlined
-def smdp_target(reward_sum: float, discount: float, next_value: float, terminated: bool) -> float:
-    """Target for a choice that ran k steps (Sutton, Precup and Singh, 1999).
-
-    `discount` is gamma**k. A time limit is no termination: the value beyond it still counts.
-    """
-    return reward_sum if terminated else reward_sum + discount * next_value
 
 
 @inlined

@@ -4,27 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wellworn.arrays import Array, Floats, Ints
+from wellworn.arrays import Array, Floats, Ints, sampled
+from wellworn.core.counts import counted_edges
 from wellworn.core.experience import Transitions
-from wellworn.core.solution import Solution, counted_edges, sample_steps, successful_traces
+from wellworn.core.solution import Solution, sample_steps, successful_traces
 from wellworn.learners.representation import states_recur
-from wellworn.policies.linear import Policy
-from wellworn.policies.table import Table
-from wellworn.policies.tiles import Tiles, choose_ranges
+from wellworn.policies.policy import Policy
+from wellworn.policies.table import Table, TablePolicy
+from wellworn.policies.tiles import TilePolicy, Tiles, choose_ranges
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.grlvq import fit_prototypes
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.features import Features
-from wellworn.spaces.observations import Observations
+from wellworn.spaces.flat import Observations
 
-PROTOTYPES, FITTED_STEPS = 32, 4000
+PROTOTYPES, FITTED_STEPS, CHECKED_STEPS = 32, 4000, 20_000
 SHARPENINGS, SHARPENED_STEPS = 16, 20_000  # further fits, to what is still ranked wrongly
 BLURS = (0.1, 0.3, 0.6)  # in standard deviations: values are also fitted this far around the states seen
 
 
 @dataclass(frozen=True, eq=False)
 class Advised(Transitions):
-    """Steps with some random actions, and what the policy would have done at each."""
+    """Steps with some random actions, and the index of what the policy would have done at each."""
 
     advice: Ints
 
@@ -42,31 +43,33 @@ def imitate(
     Its values are the returns that followed, less a margin for any other action. The steps `tried` with
     some random actions show what each action does and, if `Advised`, how the policy gets back on its path.
     """
-    steps = shown if tried is None else Transitions.joined([shown, tried])
+    recorded = shown if tried is None else Transitions.joined([shown, tried])
+    samples, traces = sample_steps(recorded), successful_traces(shown, episodes)
+    steps, shown = recorded.indexed(actions), shown.indexed(actions)
     returns, observations = _returns(shown, gamma), features.observations
     margin = max(returns.std() / 4, np.abs(shown.rewards).mean()) or 1.0
     states, choices = shown.states, shown.actions
     if isinstance(tried, Advised):
         states, choices = steps.states, np.concatenate([choices, tried.advice])
-    table = Table(observations)
-    table.reserve(2 * len(steps))
-    table.rows(np.vstack([steps.states, steps.next_states]), add=True)
+    table, edges = Table.of(observations, np.vstack([steps.states, steps.next_states])), None
+    policy: Policy
     if observations.discrete.all() or (states_recur(table, steps) and _starts_recur(table, steps)):
         values = _table_values(table, shown.states, returns)
         weights = values + margin * _table_preferences(table, states, choices, actions.n)
-        policy = Policy(features, actions, table, weights, np.ones(weights.shape, bool))
+        decided = np.bincount(table.rows(states), minlength=table.count) > 0
+        policy = TablePolicy(features, actions, table, weights, np.ones(weights.shape, bool), decided)
+        edges = counted_edges(table, steps, gamma)
     else:
         # Later tasks inherit these tiles, and a policy that failed does not show where they will go.
         ranges = _tight_ranges if episodes["success"].any() else choose_ranges
         tiles = Tiles.covering(observations, *ranges(observations, steps.states), None, None)
         values = _tile_values(tiles, shown.states, returns)
         weights = values + margin * _tile_preferences(tiles, states, choices, actions.n)
-        policy = Policy(features, actions, tiles, weights, np.ones((0, actions.n), bool))
-    edges = counted_edges(table, steps, gamma) if policy.coder is table else None
-    solution = Solution(
-        policy, gamma, episodes, sample_steps(steps), successful_traces(shown, episodes), edges
+        policy = TilePolicy(features, actions, tiles, weights)
+    solution, checked = (
+        Solution(policy, gamma, episodes, samples, traces, edges),
+        sampled(shown, CHECKED_STEPS),
     )
-    checked = shown.thinned(20_000)
     return solution, float((policy.scores(checked.states).argmax(axis=1) == checked.actions).mean())
 
 

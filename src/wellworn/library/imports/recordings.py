@@ -9,14 +9,14 @@ import gymnasium as gym
 import numpy as np
 
 from wellworn.arrays import Array, Floats
-from wellworn.core.experience import PRIMITIVE, Episode, Transitions, rank_by_return
-from wellworn.core.solution import EPISODE_COLUMNS
+from wellworn.core.experience import PRIMITIVE, Episode, Transitions, episode_table, rank_by_return
+from wellworn.core.rollouts import reported_success
 from wellworn.errors import WellwornError
 from wellworn.library.imports.imitation import Advised
 from wellworn.spaces.actions import Actions
-from wellworn.spaces.description import Description, describe
-from wellworn.spaces.features import Features
-from wellworn.spaces.observations import Observations
+from wellworn.spaces.conventions import SUCCESS_KEYS
+from wellworn.spaces.description import Description, describe, spelled
+from wellworn.spaces.flat import Observations
 
 MAX_STEPS = 1_000_000
 _PARTS = ("observations", "actions", "rewards", "terminations", "truncations")
@@ -81,14 +81,24 @@ def _as_episode(index: int, recording: Any) -> Episode:
                 "Split the log there, and give one episode for each part."
             )
     cut = truncated is not None and _last(truncated)
-    success, info = part("success", "is_success"), part("infos", "info")
-    info = info[-1] if isinstance(info, list | tuple) and info else info
-    if success is None and isinstance(info, Mapping):
-        success = info.get("is_success")
-    info = {} if success is None else {"is_success": _last(success)}
+    infos = _infos(part(*SUCCESS_KEYS), part("infos", "info"))
     ended = not cut if terminated is None else _last(terminated)
-    episode = Episode(part("observations"), actions, rewards.tolist(), ended, cut or not ended, info)
+    episode = Episode(part("observations"), actions, rewards.tolist(), ended, cut or not ended, infos)
     return recording if isinstance(recording, Played) else episode
+
+
+def _infos(success: Any, infos: Any) -> list[dict[str, Any]]:
+    """The recorded infos, of which Minari keeps one with an array for each key, and any word on success."""
+    infos = infos if isinstance(infos, list | tuple) else [infos]
+    infos = [dict(info) for info in infos if isinstance(info, Mapping)]
+    for info in infos:
+        reports = {key: info.pop(key) for key in SUCCESS_KEYS if key in info}
+        if success is None:
+            info.update({key: bool(np.any(flags)) for key, flags in reports.items()})
+    if success is not None:
+        infos = infos or [{}]
+        infos[-1][SUCCESS_KEYS[0]] = bool(np.any(success))
+    return infos
 
 
 def _last(flags: Any) -> bool:
@@ -112,16 +122,25 @@ def _by_step(space: Description, observations: Any) -> Any:
 
 
 def spaces_of(
-    episodes: list[Episode], given: tuple[Any, Any], known: tuple[Features, Actions] | None, grid: int | None
-) -> tuple[Observations, Actions]:
+    episodes: list[Episode], given: tuple[Any, Any], known: list[tuple[Description, Description]]
+) -> tuple[Description, Description]:
     """The `given` Gymnasium spaces, else those `known` to the library, else what the arrays show."""
     observation_space, action_space = (None if space is None else describe(space) for space in given)
-    if known:
-        observation_space, action_space = (
-            observation_space or known[0].observations.space,
-            action_space or known[1].space,
+    candidates = {
+        (spelled(spaces[0]), spelled(spaces[1])): spaces
+        for spaces in known
+        if all(
+            x is None or spelled(x) == spelled(y)
+            for x, y in zip((observation_space, action_space), spaces, strict=True)
         )
-        grid = grid or known[1].grid
+    }
+    if len(candidates) > 1:
+        raise WellwornError(
+            "The library holds tasks of several spaces, and these episodes do not say which are theirs. "
+            "Pass observation_space= and action_space=."
+        )
+    for observations, actions in candidates.values():
+        observation_space, action_space = observation_space or observations, action_space or actions
     with suppress(ValueError):  # ragged arrays show no space
         if observation_space is None and (seen := np.asarray(episodes[0].observations)).dtype.kind == "f":
             observation_space = describe(gym.spaces.Box(-np.inf, np.inf, seen.shape[1:]))
@@ -132,7 +151,7 @@ def spaces_of(
         raise WellwornError(
             "These episodes do not show their spaces. Pass observation_space= and action_space=."
         )
-    return Observations(observation_space), Actions(action_space, grid)
+    return observation_space, action_space
 
 
 def tabulate(
@@ -149,19 +168,18 @@ def tabulate(
             parts.append(_steps(index, episode, observations.flatten(episode.observations), actions))
         except (WellwornError, LookupError, TypeError, ValueError) as error:
             raise WellwornError(f"Episode {index} cannot be imported: {error}") from None
-    table = np.empty(len(episodes), EPISODE_COLUMNS)
-    table["steps"], table["return"] = (
-        [episode[name] for episode in episodes] for name in ("steps", "return")
-    )
+    lengths, returns = ([episode[name] for episode in episodes] for name in ("steps", "return"))
+    reports = list(map(reported_success, episodes))
+    table = episode_table(lengths, returns, list(map(bool, reports)))
     if success:
         table["success"] = [bool(success(episode)) for episode in episodes]
-    elif any("is_success" in episode.info for episode in episodes):
-        table["success"] = [bool(episode.info.get("is_success")) for episode in episodes]
-    else:
+    elif all(report is None for report in reports):
         table["success"] = rank_by_return(table["return"])
     steps = Transitions.joined(parts)
     advice = [action for episode in episodes if isinstance(episode, Played) for action in episode.advice]
-    return Advised(**steps.columns(), advice=actions.indices(advice)) if advice else steps, table
+    if advice:
+        steps = Advised(**steps.columns(), advice=actions.indices(actions.encode(advice)))
+    return steps, table
 
 
 def _steps(index: int, episode: Episode, states: Floats, actions: Actions) -> Transitions:
@@ -174,7 +192,7 @@ def _steps(index: int, episode: Episode, states: Floats, actions: Actions) -> Tr
     last = np.arange(count) == count - 1
     return Transitions(
         states[:-1],
-        actions.indices(episode.actions),
+        actions.encode(episode.actions),
         np.array(episode.rewards),
         states[1:],
         last & episode.terminated,

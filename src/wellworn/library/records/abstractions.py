@@ -1,17 +1,54 @@
-"""An abstract policy as JSON and arrays, and back. Unpacking raises ValueError if they do not fit."""
+"""An abstract policy as JSON and arrays, and back."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from wellworn.errors import WellwornError
-from wellworn.library.records.checks import check_states, require, within
-from wellworn.library.records.packing import Arrays, Packed, pack_spaces, prefixed, under, unpack_spaces
+from wellworn.library.records.packing import check_states, pack_spaces, unpack_prototypes, unpack_spaces
+from wellworn.library.records.schema import (
+    Arrays,
+    Facts,
+    Packed,
+    checked,
+    finite,
+    indices,
+    prefixed,
+    require,
+    under,
+    wholes,
+)
 from wellworn.policies.abstract import AbstractPolicy, RolloutCheck
-from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.spaces.features import choose_features
+
+
+class CheckFacts(Facts):
+    on: str
+    starts: int
+    lost: int
+    lengthened: int
+    mean_return: float
+    original_return: float
+
+
+class AbstractionFacts(Facts):
+    spaces: dict[str, Any]  # as `pack_spaces` gives them
+    action_names: list[str]
+    fidelity: float | None
+    check: CheckFacts | None
+    notes: list[str]
+
+
+ABSTRACTION = {
+    "states": finite("n", "w"),
+    "points": replace(finite("n", "d"), nan=True),  # derived features may not have placed a state
+    "conflicts": finite("aliased", "w"),
+    "conflict_sizes": wholes("conflicts"),
+    "exceptions": finite("exceptions", "w"),
+    "exception_actions": indices("exceptions", into="A"),
+}
 
 
 def pack_abstraction(policy: AbstractPolicy) -> Packed:
@@ -40,37 +77,30 @@ def pack_abstraction(policy: AbstractPolicy) -> Packed:
 
 def unpack_abstraction(about: Any, arrays: Arrays, function: Callable[[Any], Any] | None) -> AbstractPolicy:
     """Without its `function`, a policy in custom features can be read but cannot act."""
-    features, actions = unpack_spaces(about["spaces"], under("spaces", arrays))
-    states, points, sizes = arrays["states"], arrays["points"], arrays["conflict_sizes"]
-    for name in "states", "conflicts", "exceptions":
-        check_states(arrays[name], features.observations)
-    parts, width = under("codebook", arrays), len(features.names)
-    require(parts["points"].shape == (width, len(parts["actions"])) and parts["points"].size, "prototypes")
-    require(parts["relevance"].shape == (width,) and (parts["relevance"] >= 0).all(), "prototypes")
-    require(within(parts["actions"], actions.n) and np.isfinite(parts["points"]).all(), "prototypes")
-    require(len(states) and points.shape == (len(states), width) and points.dtype == float, "states")
-    require(within(sizes, 2**31) and sizes.sum() == len(arrays["conflicts"]), "conflicts")
-    require(within(arrays["exception_actions"], actions.n), "exceptions")
-    require(len(about["action_names"]) == actions.n, "action names")
+    facts = AbstractionFacts.read(about)
+    features, actions = unpack_spaces(facts.spaces, under("spaces", arrays))
+    observations, codebook = (
+        features.observations,
+        unpack_prototypes(under("codebook", arrays), features, actions),
+    )
+    own = checked(arrays, ABSTRACTION, w=observations.width, d=len(features.names), A=actions.n)
+    states, sizes = own["states"], own["conflict_sizes"]
+    check_states(observations, states, own["conflicts"], own["exceptions"])
+    require(len(states) and sizes.sum() == len(own["conflicts"]), "states")
+    require(len(facts.action_names) == actions.n, "action names")
     if function is not None:
-        features = features.joined(choose_features(None, features.observations, function, states[0]))
-    exceptions = zip(arrays["exceptions"].tolist(), arrays["exception_actions"].tolist(), strict=True)
+        features = features.joined(choose_features(None, observations, function, states[0]))
+    exceptions = zip(own["exceptions"].tolist(), own["exception_actions"].tolist(), strict=True)
     return AbstractPolicy(
         features,
         actions,
-        Prototypes(**parts),
+        codebook,
         states,
-        points,
-        list(map(str, about["action_names"])),
-        fidelity=None if about["fidelity"] is None else float(about["fidelity"]),
-        conflicts=np.split(arrays["conflicts"], sizes.cumsum())[:-1],
+        own["points"],
+        facts.action_names,
+        fidelity=facts.fidelity,
+        conflicts=np.split(own["conflicts"], sizes.cumsum())[:-1],
         exceptions={tuple(state): action for state, action in exceptions},
-        check=_unpack_check(about["check"]) if about["check"] else None,
-        notes=list(map(str, about["notes"])),
+        check=RolloutCheck(**dict(facts.check)) if facts.check else None,
+        notes=facts.notes,
     )
-
-
-def _unpack_check(facts: Any) -> RolloutCheck:
-    starts, lost, lengthened = (int(facts[name]) for name in ("starts", "lost", "lengthened"))
-    returns = float(facts["mean_return"]), float(facts["original_return"])
-    return RolloutCheck(str(facts["on"]), starts, lost, lengthened, *returns)

@@ -1,9 +1,8 @@
 """ILPSS as published (Hawasly and Ramamoorthy, 2013): Algorithm 1 before learning, Algorithm 2 after."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import count, islice
 from numbers import Real
 from typing import ClassVar
@@ -11,13 +10,16 @@ from typing import ClassVar
 import numpy as np
 
 from wellworn.arrays import Floats
+from wellworn.core.protocols import HeadStart, Problem, Review, Shelf
 from wellworn.core.run import Run
+from wellworn.core.solution import Source
 from wellworn.errors import WellwornError, whole_number
-from wellworn.library import Task
 from wellworn.library.borrowing import SourcePolicy, bag_of
+from wellworn.papers.ilpss.smdp import SmdpQLearning, SmdpSarsa, SmdpSweeping
 from wellworn.skills.mixture.bags import centre_and_scale, make_bags
 from wellworn.skills.regions import density_region, fit_kernels, log_volume
 from wellworn.skills.skill import PUBLISHED, Skill
+from wellworn.spaces.features import Features
 from wellworn.transfer.skill_method import SkillMethod
 
 REGULARISATION = 1e-3  # of each feature's variance: a straight corridor has none across it
@@ -29,7 +31,12 @@ DEFAULT_CUTOFF, DEFAULT_SIDE = 0.1, 0.5
 class IlpssPaper(SkillMethod):
     """Every kernel with every earlier policy becomes an option, and stays until forgetting prunes it."""
 
-    published: ClassVar[bool] = True
+    name: ClassVar[str] = PUBLISHED
+    learners: ClassVar[Mapping[str, type]] = {
+        "q": SmdpQLearning,
+        "sarsa": SmdpSarsa,
+        "sweeping": SmdpSweeping,
+    }
 
     kernels: int = 4  # |K|
     cutoff: float | None = None  # Ψ, a density in the features' units
@@ -51,36 +58,35 @@ class IlpssPaper(SkillMethod):
                 limit = " and up to 1" if most == 1 else ""
                 raise WellwornError(f"{name}={value!r} is not usable: give a number above 0{limit}.")
 
-    def find_skills(self) -> list[Skill]:
+    def find_skills(self, shelf: Shelf, problem: Problem) -> list[Skill]:
         """Algorithm 1, lines 3 to 10."""
-        stored = [skill for skill in self.library.skills if skill.method == PUBLISHED]
-        return stored + list(islice(self._new_options(stored), self.options_per_task))
+        stored, features = [skill for skill in shelf.skills() if skill.method == PUBLISHED], problem.features
+        bags = [(task, bag_of(task.solution, features, self.sampled_states)) for task in shelf.everything()]
+        if not (bags := [(task, bag) for task, bag in bags if len(bag)]):
+            return []
+        # The volume of a box whose sides are the standard deviations of the successful states.
+        self._log_unit = float(np.log(centre_and_scale(make_bags(bag for _, bag in bags))[1]).sum())
+        self._width = len(features.names)
+        return stored + list(islice(self._new_options(stored, bags, features), self.options_per_task))
 
-    @cached_property
-    def _bags(self) -> list[tuple[Task, Floats]]:
-        bags = ((x, bag_of(x.solution, self.features, self.sampled_states)) for x in self.library.tasks)
-        return [(task, bag) for task, bag in bags if len(bag)]
+    def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
+        learner.set_options(self.skills)
+        return Review()
 
-    @cached_property
-    def _log_unit(self) -> float:
-        """The volume of a box whose sides are the standard deviations of the successful states."""
-        return float(np.log(centre_and_scale(make_bags(bag for _, bag in self._bags))[1]).sum())
-
-    def _new_options(self, stored: list[Skill]) -> Iterator[Skill]:
-        if not self._bags:
-            return
-        tasks, bags = zip(*self._bags, strict=True)
+    def _new_options(
+        self, stored: list[Skill], traced: list[tuple[Source, Floats]], features: Features
+    ) -> Iterator[Skill]:
+        tasks, bags = zip(*traced, strict=True)
         fit = fit_kernels(list(bags), self.kernels, self.sampled_tasks, self.sampled_states, REGULARISATION)
-        width = len(self.features.names)
         log_cutoff = (
-            math.log(self.cutoff) if self.cutoff else width * math.log(DEFAULT_CUTOFF) - self._log_unit
+            math.log(self.cutoff) if self.cutoff else self._width * math.log(DEFAULT_CUTOFF) - self._log_unit
         )
         regions = [
             density_region(*kernel, log_cutoff) for kernel in zip(fit.means, fit.covariances, strict=True)
         ]
         taken = {skill.name for skill in stored}
         for task in reversed(tasks):
-            source = SourcePolicy.of(task.solution, self.features)
+            source = SourcePolicy.of(task.solution, features)
             names = (name for x in count(1) if (name := f"{task.name}/{len(tasks)}.{x}") not in taken)
             for region in regions:
                 if (examples := source.examples(region)) is not None:
@@ -104,4 +110,4 @@ class IlpssPaper(SkillMethod):
     def _log_least_volume(self) -> float:
         if self.least_volume:
             return math.log(self.least_volume)
-        return len(self.features.names) * math.log(DEFAULT_SIDE) + self._log_unit
+        return self._width * math.log(DEFAULT_SIDE) + self._log_unit

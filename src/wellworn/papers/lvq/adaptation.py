@@ -21,19 +21,16 @@ import numpy as np
 
 from wellworn import rng
 from wellworn.arrays import Array, Floats, Ints
-from wellworn.core.experience import Episode
-from wellworn.core.rollouts import play
-from wellworn.core.solution import EPISODE_COLUMNS
+from wellworn.core.experience import EPISODE_COLUMNS, Episode
+from wellworn.core.rollouts import check_fit, play, reader_of, reported_success
 from wellworn.errors import WellwornError, whole_number
 from wellworn.kernels.jit import kernel
 from wellworn.papers.lvq.growing import move
 from wellworn.policies.abstract import AbstractPolicy
 from wellworn.skills.prototypes.nearest import Prototypes, nearest
 from wellworn.spaces.actions import Actions
-from wellworn.spaces.description import describe, spelled
+from wellworn.spaces.conventions import allowed_actions
 from wellworn.spaces.features import Features
-from wellworn.spaces.observations import Observations
-from wellworn.spaces.wrappers import check_single
 
 FIRST_RATE, SUCCESS_REWARD, FAILURE_REWARD = 0.001, 100.0, -0.05
 DESCRIBING_STATES = 5000
@@ -104,11 +101,10 @@ def adapt_by_reward(
 ) -> Adaptation:
     """Adapt the prototypes of `start` to `env` by acting greedily. `start` itself does not change.
 
-    An episode is cut after `max_steps`. `success` judges it; without that, `info["is_success"]` does.
+    An episode is cut after `max_steps`. `success` judges it; without that, the env's own report does.
     """
     if not isinstance(start, AbstractPolicy):
         raise WellwornError(f"{start!r:.200} is not an abstraction. Pass what ww.abstract returned.")
-    check_single(env)
     features, actions = start.features, start.action_set
     check_fit(features.observations, actions, env)
     episodes, max_steps = whole_number("episodes", episodes, 1), whole_number("max_steps", max_steps, 1)
@@ -116,10 +112,11 @@ def adapt_by_reward(
     env_seed, own_seed = seeds.generate_state(2).tolist()
     learner = AdaptiveLVQ(start.codebook, actions.n, whole_number("unused_limit", unused_limit, 1), own_seed)
     results, seen = np.empty(episodes, EPISODE_COLUMNS), deque(start.states[:0], maxlen=DESCRIBING_STATES)
+    reader = reader_of(env)
     for number in range(episodes):
         actor = _Actor(learner.prototypes, features, actions)
-        episode = play(env, actor, max_steps, None if number else env_seed)
-        succeeded = bool((success or _reported_success)(episode))
+        episode = play(reader, actor, max_steps, None if number else env_seed)
+        succeeded = bool((success or _required_success)(episode))
         states, rate = np.array(actor.states), FIRST_RATE * (1 - number / episodes)
         features.observations.check(states)
         # A state that has no features yet must not drag its winner to NaN.
@@ -148,8 +145,7 @@ class _Actor:
         point = self.features(self._state[None])[0]
         winner = nearest(points, relevance, 0, len(labels), point, self._distances)
         action = labels[winner]
-        if info.get("action_mask") is not None:
-            allowed = self.actions.mask(info["action_mask"])
+        if (allowed := allowed_actions(self.actions, observation, info)) is not None:
             winner = int(np.where(allowed[labels], self._distances, np.inf).argmin())
             action = labels[winner] if allowed[labels[winner]] else allowed.argmax()
         self.states.append(self._state.copy())
@@ -157,20 +153,11 @@ class _Actor:
         return self.actions[action]
 
 
-def _reported_success(episode: Episode) -> bool:
-    if "is_success" not in episode.info and episode.terminated:
+def _required_success(episode: Episode) -> bool:
+    success = reported_success(episode)
+    if success is None and episode.terminated:
         raise WellwornError(
             'LVQ adaptation learns from successes, but this env gives no info["is_success"]. '
             "Pass success=, a function of the finished episode."
         )
-    return bool(episode.info.get("is_success"))
-
-
-def check_fit(observations: Observations, actions: Actions, env: gym.Env[Any, Any]) -> None:
-    ours = spelled(observations.space), spelled(actions.space)
-    theirs = spelled(describe(env.observation_space)), spelled(describe(env.action_space))
-    if ours != theirs:
-        raise WellwornError(
-            f"The policy has observations {ours[0]} and actions {ours[1]}, but the env has {theirs[0]} "
-            f"and {theirs[1]}. Use an env of the same family."
-        )
+    return bool(success)

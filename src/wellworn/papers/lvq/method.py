@@ -1,19 +1,21 @@
 """`lvq-paper`: Q-learning whose exploration follows the LVQ paper's abstract policy."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from wellworn.arrays import Floats, Ints
+from wellworn.core.events import Kind
 from wellworn.core.labels import acted_states
+from wellworn.core.protocols import HeadStart, Method, Problem, Review, Shelf, Values
 from wellworn.core.settings import Settings
-from wellworn.core.solution import Solution
+from wellworn.core.solution import Solution, Source
 from wellworn.errors import WellwornError, fraction
-from wellworn.learners.linear.core import Agent
 from wellworn.papers.lvq.growing import flag_prototypes, growing_lvq
 from wellworn.skills.prototypes.nearest import Prototypes
-from wellworn.transfer.method import Method
+from wellworn.spaces.features import Features
 
 EPSILON_DECAY = 0.01  # in ε = exp(−episode · decay); the paper gives the formula but no value
 MOST_STATES = 2000
@@ -34,7 +36,8 @@ class LvqPaper(Method):
     which is reconstructed: the paper does not say how they guide.
     """
 
-    reuses: ClassVar[bool] = True
+    name: ClassVar[str] = "lvq-paper"
+
     guide_share: float = 0.5
     keep_both: bool = False
     guide: Prototypes | None = None
@@ -43,25 +46,8 @@ class LvqPaper(Method):
         fraction("guide_share", self.guide_share)
         if not isinstance(self.guide, Prototypes | None):
             raise WellwornError(f"guide={self.guide!r:.200} is not a set of Prototypes. Leave it out.")
-        self._tasks = self.library.shortlist()
-        if self._tasks and self.guide is None:
-            self.guide = self._abstract_policy()
 
-    def _abstract_policy(self) -> Prototypes | None:
-        pairs = (learnt_pairs(task.solution) for task in self._tasks)
-        *others, latest = ((self.features(states), actions) for states, actions in pairs)
-        guide: Prototypes | None
-        guide = prototypes = growing_lvq(*latest, seed=int(self.random.integers(2**32)))
-        if others:
-            points, actions = map(np.concatenate, zip(*others, strict=True))
-            guide = flag_prototypes(prototypes, points, actions).common_policy(keep_both=self.keep_both)
-        if guide is None:
-            self.notes.append("The earlier tasks share no prototype, so exploration had no guide.")
-        else:
-            self.sources = {task.name: 1 / len(self._tasks) for task in self._tasks}
-        return guide
-
-    def adjusted(self, settings: Settings) -> Settings:
+    def prescribe(self, settings: Settings) -> Settings:
         """One-step Q-learning with the paper's Equation 2."""
         return replace(
             settings,
@@ -70,23 +56,37 @@ class LvqPaper(Method):
             epsilon_decay=EPSILON_DECAY if settings.epsilon_decay is None else settings.epsilon_decay,
         )
 
-    def start(self, agent: Agent) -> None:
-        guide = self.guide
-        if guide is None:
-            return
-        if not 0 <= guide.actions.min() <= guide.actions.max() < agent.actions:
+    def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
+        if not (sources := shelf.shortlist()) or self.guide is not None:
+            return sources
+        pairs = (learnt_pairs(source.solution) for source in sources)
+        *others, latest = ((problem.features(states), actions) for states, actions in pairs)
+        self.guide = prototypes = growing_lvq(*latest, seed=int(random.integers(2**32)))
+        if others:
+            points, actions = map(np.concatenate, zip(*others, strict=True))
+            self.guide = flag_prototypes(prototypes, points, actions).common_policy(keep_both=self.keep_both)
+        if self.guide is None:
+            text = "The earlier tasks share no prototype, so exploration had no guide."
+            problem.note(Kind.NOTHING_TO_REUSE, text, timed=False)
+        else:
+            problem.shares = {source.name: 1 / len(sources) for source in sources}
+        return sources
+
+    def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
+        if (guide := self.guide) is None:
+            return Review()
+        if not 0 <= guide.actions.min() <= guide.actions.max() < problem.actions.n:
             raise WellwornError(
                 f"The guide uses actions {np.unique(guide.actions).tolist()}, but this task has "
-                f"{agent.actions}. Take the guide from a task of its family."
+                f"{problem.actions.n}. Take the guide from a task of its family."
             )
+        states = np.vstack([acted_states(source.solution, MOST_STATES) for source in sources])
+        advice = partial(_advice, guide, problem.features, problem.actions.n)
+        learner.set_guides([Values(advice, states if learner.kind == "tiles" else states[:0])])
+        learner.follow(0, 0.0, exploring=self.guide_share)
+        return Review()
 
-        def preferences(states: Floats) -> Floats:
-            points = self.features(states)
-            return np.asarray(np.eye(agent.actions)[guide.act(points)] * ~np.isnan(points[:, :1]))
 
-        if agent.tiled:
-            states = np.vstack([acted_states(task.solution, MOST_STATES) for task in self._tasks])
-            agent.guides = agent.tiles.fit(states, preferences(states))[None]
-        else:
-            agent.guide_table_by([preferences], np.empty((0, len(agent.lowest))))
-        agent.guide_share = self.guide_share
+def _advice(guide: Prototypes, features: Features, actions: int, states: Floats) -> Floats:
+    points = features(states)
+    return np.asarray(np.eye(actions)[guide.act(points)] * ~np.isnan(points[:, :1]))

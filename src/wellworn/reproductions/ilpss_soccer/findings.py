@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 
 from wellworn.arrays import Floats
 from wellworn.comparison.analysis import intervals
+from wellworn.core.estimates import Estimate
 from wellworn.output.files import write_findings
-from wellworn.output.style import new_figure
+from wellworn.output.style import FAINT, INK, new_figure
 from wellworn.report.charts import method_colour
-from wellworn.report.skills import FAINT, INK, colour_of
+from wellworn.report.skills import colour_of
 from wellworn.reproductions.ilpss_soccer.experiment import (
     EPISODES,
     METHODS,
@@ -37,7 +38,7 @@ def reproduce(folder: Path, runs: int | None, jobs: int) -> str:
     return write_findings(folder, _table(rewards, outcomes), {5: _figure_5(rewards), 6: _figure_6(traces)})
 
 
-def _shown(estimate: intervals.Estimate, form: str) -> str:
+def _shown(estimate: Estimate, form: str) -> str:
     interval = f" ({estimate.low:{form}} to {estimate.high:{form}})" if np.isfinite(estimate.low) else ""
     return f"{estimate.value:{form}}{interval}"
 

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wellworn.arrays import Floats
+from wellworn.core.estimates import mean_interval
 from wellworn.output.files import write_findings
 from wellworn.output.style import new_figure
 from wellworn.report.cards import cards_figure
@@ -74,8 +75,8 @@ def _table_2(repeats: list[Repeat]) -> str:
 
 
 def _mean_and_margin(excess: Floats) -> tuple[float, float]:
-    means = excess.mean(axis=1)
-    return float(means.mean()), float(1.96 * means.std(ddof=1) / np.sqrt(len(means)))
+    mean, _, high = mean_interval(excess.mean(axis=1))
+    return float(mean), float(high - mean)
 
 
 def _curves(excess: dict[str, Floats]) -> str:

@@ -1,13 +1,12 @@
-"""The camera maze behind a run or a stored task, and exact scores from its shortest paths."""
+"""The camera maze behind an env or a stored task, whose shortest paths give exact scores."""
 
-import re
+import ast
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from wellworn.arrays import Array, Floats, Ints
-from wellworn.core.run import Run
+from wellworn.arrays import Floats, Ints
 from wellworn.library import Task
 from wellworn.tasks.maze import Maze
 
@@ -36,35 +35,18 @@ def rebuilt_maze(task: Task) -> gym.Env[Any, Any] | None:
     parameters = task.about.get("parameters")
     if task.about.get("env") != MAZE_ID or not isinstance(parameters, dict):
         return None
-    letter = re.fullmatch(r"'([ABCabc])'", str(parameters.get("layout")))
-    number = re.fullmatch(r"(?:np\.\w+\()?([0-9]{1,40})\)?", str(parameters.get("task")))
-    env = maze_env(letter[1] if letter else int(number[1]) if number else 0)
+    letter, number = (_literal(parameters.get(name)) for name in ("layout", "task"))
+    if letter in tuple("ABCabc"):
+        env = maze_env(letter)
+    else:
+        env = maze_env(number if type(number) is int and number >= 0 else 0)
     return env if (state_numbers(maze_of(env), task.solution.states) >= 0).all() else None
 
 
-class Mirrored(gym.ObservationWrapper[Array, int, Array]):
-    """Near reads as far, and ahead as behind. What is learnt here misleads on the real maze."""
-
-    def observation(self, observation: Array) -> Array:
-        distance, direction = observation[-2:]
-        return np.append(observation[:-2], [1 - distance, direction - np.copysign(1, direction)]).astype(
-            observation.dtype
-        )
-
-
-def greedy_actions(run: Run) -> Ints:
-    """The run's action in each of its maze's states."""
-    return run.policy.scores(maze_of(run.env).observations.astype(float)).argmax(axis=1)
-
-
-def policy_ratio(run: Run) -> float:
-    """The greedy policy's steps from all starts, over the fewest possible; infinite if it loops."""
-    maze = maze_of(run.env)
-    return float(maze.policy_steps(greedy_actions(run)).sum() / maze.optimal_steps.sum())
-
-
-def regret(run: Run) -> Floats:
-    """Each episode's steps beyond the shortest path from its start. The run must fit its buffer."""
-    maze, steps = maze_of(run.env), run.transitions
-    starts = steps.states[np.unique(steps.episodes, return_index=True)[1]][: len(run.episodes)]
-    return np.asarray(run.episodes["steps"] - maze.optimal_steps[state_numbers(maze, starts)], float)
+def _literal(stored: Any) -> Any:
+    """A library keeps a parameter as it would be typed in Python, such as 7 or np.int64(7)."""
+    try:
+        node = ast.parse(str(stored)[:200], mode="eval").body
+        return ast.literal_eval(node.args[0] if isinstance(node, ast.Call) and node.args else node)
+    except (ValueError, SyntaxError, TypeError):
+        return None

@@ -47,9 +47,9 @@ def checked_rows(name: str, rows: ArrayLike, width: int | None) -> Floats:
     return table
 
 
-def make_bags(tasks: Iterable[ArrayLike], width: int | None = None) -> list[Bag]:
+def make_bags(tasks: Iterable[ArrayLike]) -> list[Bag]:
     """The bags hold copies, which the caller may change."""
-    bags = []
+    bags, width = [], None
     for index, task in enumerate(tasks if isinstance(tasks, Iterable) else ()):
         rows = checked_rows(f"Task {index}", task, width)
         width = rows.shape[1]

@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wellworn.arrays import Floats
 from wellworn.errors import WellwornError, whole_number
-from wellworn.skills.mixture.bags import centre_and_scale, checked_rows, make_bags, standardise
-from wellworn.skills.mixture.em import Components, Expectation, expect, maximise
+from wellworn.skills.mixture.bags import centre_and_scale, make_bags, standardise
+from wellworn.skills.mixture.em import expect, maximise
 from wellworn.skills.mixture.start import first_guess
 
 LEAST_REGULARISATION = 1e-12  # below this, rounding can leave a covariance singular
@@ -21,7 +20,7 @@ class SharedMixture:
 
     EM stops after `max_iter` iterations, or once the mean log likelihood of a state changes by less than
     `tol`. Each covariance gets `regularisation` times each feature's variance added to its diagonal, so
-    the fit does not depend on units. `means_init` (components × features) replaces the k-means start.
+    the fit does not depend on units.
 
     After `fit`:
         means_: components × features
@@ -39,24 +38,20 @@ class SharedMixture:
         tol: float = 1e-3,
         seed: int | None = None,
         regularisation: float = 1e-6,
-        means_init: ArrayLike | None = None,
     ) -> None:
         self.n_components = whole_number("n_components", n_components, least=1)
         self.max_iter = whole_number("max_iter", max_iter, least=1)
         self.tol = _finite_number("tol", tol, least=0.0)
         self.seed = None if seed is None else whole_number("seed", seed)
         self.regularisation = _finite_number("regularisation", regularisation, least=LEAST_REGULARISATION)
-        self.means_init = means_init
-        self._components: Components | None = None
 
     def fit(self, tasks: Iterable[ArrayLike]) -> Self:
         """Fit to one array for each task, states × features."""
         bags = make_bags(tasks)
         centre, scale = centre_and_scale(bags)
         standardise(bags, centre, scale)
-        means = self._starting_means(centre, scale)
         random = np.random.default_rng(self.seed)
-        components, pooled = first_guess(bags, self.n_components, means, self.regularisation, random)
+        components, pooled = first_guess(bags, self.n_components, self.regularisation, random)
 
         found = expect(bags, components, np.tile(pooled, (len(bags), 1)))
         self.n_iter_, self.converged_ = 0, False
@@ -66,43 +61,12 @@ class SharedMixture:
             self.n_iter_ += 1
             self.converged_ = abs(found.log_likelihood - before.log_likelihood) < self.tol
 
-        self._components, self._centre, self._scale = components, centre, scale
         covariances = components.matrices(1) * np.outer(scale, scale)
         self.means_ = components.means * scale + centre
         self.covariances_ = (covariances + covariances.mT) / 2
         self.weights_ = before.weights
         self.log_likelihood_ = found.log_likelihood - float(np.log(scale).sum())
         return self
-
-    def task_weights(self, tasks: Iterable[ArrayLike]) -> Floats:
-        """The weights, tasks × components, that best explain new tasks with the components held fixed."""
-        return self._fit_weights(tasks).weights
-
-    def score(self, tasks: Iterable[ArrayLike]) -> float:
-        """The mean log likelihood of new tasks' states, each task under its own best weights."""
-        return self._fit_weights(tasks).log_likelihood - float(np.log(self._scale).sum())
-
-    def _fit_weights(self, tasks: Iterable[ArrayLike]) -> Expectation:
-        if self._components is None:
-            raise WellwornError("This mixture has no components yet. Call fit first.")
-        bags = make_bags(tasks, width=len(self._centre))
-        standardise(bags, self._centre, self._scale)
-        found = expect(bags, self._components, np.full((len(bags), self.n_components), 1 / self.n_components))
-        for _ in range(self.max_iter):
-            before, found = found, expect(bags, self._components, found.weights)
-            if np.abs(found.weights - before.weights).max() < self.tol:
-                break
-        return found._replace(weights=before.weights)  # the weights that its likelihood was measured under
-
-    def _starting_means(self, centre: Floats, scale: Floats) -> Floats | None:
-        if self.means_init is None:
-            return None
-        means = checked_rows("means_init", self.means_init, len(centre))
-        if len(means) != self.n_components:
-            raise WellwornError(
-                f"means_init has {len(means)} rows for {self.n_components} components. Give one for each."
-            )
-        return (means - centre) / scale
 
 
 def _finite_number(name: str, value: object, least: float) -> float:

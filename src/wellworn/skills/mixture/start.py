@@ -11,13 +11,12 @@ RESTARTS, CANDIDATES, ROUNDS = 3, 5, 10
 
 
 def first_guess(
-    bags: list[Bag], count: int, means: Floats | None, regularisation: float, random: np.random.Generator
+    bags: list[Bag], count: int, regularisation: float, random: np.random.Generator
 ) -> tuple[Components, Floats]:
     """Components fitted to the states nearest each mean, and their weights over all tasks."""
     sample = _sample(bags, SAMPLE_PER_COMPONENT * count, random)
-    if means is None:
-        tries = [_k_means(sample, _seeds(sample, count, random)) for _ in range(RESTARTS)]
-        means = min(tries, key=lambda centres: _cost(sample, _distances(sample, centres).min(axis=0)))
+    tries = [_k_means(sample, _seeds(sample, count, random)) for _ in range(RESTARTS)]
+    means = min(tries, key=lambda centres: _cost(sample, _distances(sample, centres).min(axis=0)))
     nearest = _distances(sample, means).argmin(axis=0)
     lifted = np.vstack([np.ones(len(nearest)), sample.states])
     members = (nearest == index for index in range(count))

@@ -1,0 +1,345 @@
+"""What Q-learning, Sarsa(λ) and sweeping share: values in a table or tiles, options, masks and guides.
+
+A subclass adds `update`, which learns from one step and makes the next choice.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from wellworn.arrays import Array, Floats, Ints, grown
+from wellworn.compiled import TERMINATED
+from wellworn.core.counts import Edges
+from wellworn.core.events import Event
+from wellworn.core.protocols import Blend, Problem, Values
+from wellworn.core.replay import ENDED, NEVER, ReplayBuffer, TimeStep
+from wellworn.core.solution import Solution, Source
+from wellworn.errors import WellwornError
+from wellworn.kernels.structs import (
+    FixedBool,
+    FixedFloat,
+    FixedInt,
+    FlagMatrix,
+    IntVector,
+    Matrix,
+    RandomState,
+    Struct,
+    Vector,
+    entry,
+    method,
+)
+from wellworn.learners.linear.choosing import can_run, permitted
+from wellworn.learners.linear.exploration import Exploration
+from wellworn.learners.linear.offers import Offers
+from wellworn.learners.linear.stepping import RESET, STALLED, Replay, react, replay
+from wellworn.learners.linear.updates import linear_value
+from wellworn.learners.representation import Coder
+from wellworn.policies.options import STEP_CAP
+from wellworn.policies.policy import Policy
+from wellworn.policies.table import ABSENT, Table, TablePolicy
+from wellworn.policies.tiles import TilePolicy, Tiles
+from wellworn.skills.skill import Skill
+
+MAX_WEIGHTS = 2**24
+MAX_GAMMA = 1 - 1e-6  # at 1, a free loop would tie with the way to the goal
+FIRST_ROWS = 64
+
+
+class LinearLearner(Struct):
+    """A choice is a primitive action (0 to `actions` - 1) or an option (the numbers after that)."""
+
+    buffer: ReplayBuffer
+    step: TimeStep
+    gamma: FixedFloat
+    actions: FixedInt
+    points: Matrix  # each action's numbers
+    random: RandomState
+    exploration: Exploration
+    offers: Offers
+
+    tiled: FixedBool
+    table: Table
+    tiles: Tiles
+    weights: Matrix  # (rows, choices)
+    allowed: FlagMatrix  # for a table: what each row's mask last allowed
+    prepares_rows: FixedBool  # whether Python must fill in each new row of a table
+    awaits_point: FixedBool  # whether Python must work out the features at each step on tiles
+    has_point: bool
+    point: Vector
+
+    rows: IntVector  # active for the present state
+    past_rows: IntVector  # active where the choice now awaiting its update was made
+    place: int  # in `offers`; for a table, the row
+    past_place: int
+    candidates: IntVector  # the choices open now, primitives first
+    values: Vector  # theirs
+    candidate_count: int
+    leader: int  # the index of the best
+    runner_up: float  # the second best value
+    choice: int
+    choice_steps: int
+    action: int  # the one to take next, or RESET
+    forced: int  # in a replay, the action that was taken; else -1
+    replaying: FixedBool
+
+    name, plans = "", False
+
+    def __init__(self, problem: Problem, coder: Coder, random: Array) -> None:
+        buffer, tiled = problem.buffer, isinstance(coder, Tiles)
+        super().__init__(buffer=buffer, step=buffer.step, random=random, action=RESET, forced=-1, tiled=tiled)
+        self.problem, self.tuning = problem, problem.settings.tuning(self.name, tiled)
+        self.gamma, self.actions = min(problem.settings.gamma, MAX_GAMMA), problem.actions.n
+        self.points, self.exploration = problem.actions.points, Exploration(self.tuning, self.actions)
+        setattr(self, "tiles" if tiled else "table", coder)
+        self.rows, self.past_rows = np.zeros((2, len(self.tiles.firsts) if tiled else 1))
+        self.point = np.zeros(len(problem.features.names))
+        self.prior: Values | None = None
+        self.guides: Sequence[Values] = ()
+        self.skills: tuple[Skill, ...] = ()  # all that it has been offered
+        self.set_options(())
+
+    @property
+    def kind(self) -> str:
+        return "tiles" if self.tiled else "table"
+
+    @property
+    def coder(self) -> Coder:
+        return self.tiles if self.tiled else self.table
+
+    # Compiled, for a subclass to add to or replace.
+
+    @method
+    def is_ready(self) -> bool:
+        """Whether the present step can be learnt from without `make_ready`."""
+        return True
+
+    @method
+    def update(self, gain: float, discount: float, running: bool) -> int:
+        """Learn that the last choice earned `gain`, and return the next. An ending has the `discount` 0."""
+        raise NotImplementedError
+
+    @method
+    def arrive(self) -> None:
+        if self.step.masked and not self.tiled:
+            for action in range(self.actions):
+                self.allowed[self.place, action] = permitted(self, action)
+
+    @method
+    def value_of(self, choice: int) -> float:
+        if self.tiled:
+            return linear_value(self.weights, self.rows, choice)
+        return float(self.weights[np.uint64(self.place), np.uint64(choice)])
+
+    @method
+    def discount_ahead(self) -> float:
+        """A time limit is no termination: the value beyond it still counts."""
+        return 0.0 if self.step.flags & TERMINATED else self.gamma
+
+    @method
+    def may_go_on(self) -> bool:
+        """Whether an option is running that can take another step."""
+        if not self.offers.count or self.choice < self.actions or self.step.flags & ENDED or self.forced >= 0:
+            return False
+        self.choice_steps += 1
+        return self.choice_steps < STEP_CAP and can_run(self, self.choice - self.actions)
+
+    @method
+    def settle_on(self, choice: int) -> None:
+        self.choice, self.past_place = choice, self.place
+        for index in range(len(self.rows)):
+            self.past_rows[index] = self.rows[index]
+
+    # Intra-option learning (Sutton, Precup and Singh, 1999): each step teaches its action, and every option
+    # that would have taken it.
+
+    @method
+    def learn(self) -> None:
+        self.settle_on(self.update(self.step.reward, self.discount_ahead(), self.may_go_on()))
+
+    @method
+    def pupil_count(self) -> int:
+        return 1 + int(self.offers.offered[self.past_place, 0]) if self.offers.count else 1
+
+    @method
+    def pupil(self, index: int) -> int:
+        """The choices that the step teaches, in turn; -1 for none."""
+        if index == 0:
+            return self.action
+        option = self.offers.offered[self.past_place, index]
+        agrees = self.offers.proposals[self.past_place, option] == self.action
+        return int(self.actions + option) if agrees else -1
+
+    @method
+    def admits(self, option: int) -> bool:
+        return True
+
+    @method
+    def favours_options(self) -> bool:
+        return True
+
+    # The `Learner` protocol, and replaying.
+
+    def respond(self, step: TimeStep) -> Any:
+        while entry(react, type(self))(self) == STALLED:
+            self.make_ready()
+        return None if step.last else self.problem.actions[self.action]
+
+    def policy(self) -> Policy:
+        raise NotImplementedError
+
+    def result(self) -> tuple[Policy, Edges | None]:
+        """The policy, and the model between its rows if the learner keeps one."""
+        return self.policy(), None
+
+    def conclusions(self) -> list[Event]:
+        """What the learner itself now holds of its head start."""
+        return []
+
+    def absorb(self, last: int = NEVER) -> None:
+        """Learn from the `last` time steps, which another took. It ends with a choice for the present one."""
+        history, flags = self.buffer.history(last), self.step.flags
+        steps, self.replaying = Replay(history, self.problem.actions.indices(history.actions)), True
+        try:
+            while not entry(replay, type(self), Replay)(self, steps):
+                self.make_ready()
+        finally:
+            self.replaying, self.forced, self.behind = False, -1, False
+            self.step.flags = flags
+        self.action = RESET if self.step.last else self.action
+
+    def make_ready(self) -> None:
+        state = self.step.state[None]
+        if not self.tiled:
+            self.add_states(state)
+        elif self.awaits_point:
+            self.point[:], self.has_point = self.problem.features(state)[0], True
+
+    # Rows.
+
+    def forget(self) -> None:
+        """Start with no values, so that the replay buffer must be absorbed again."""
+        self.weights, self.allowed = np.zeros((0, len(self.values))), np.zeros((0, self.actions))
+        self.behind = True
+        self.reserve(self.tiles.size if self.tiled else max(FIRST_ROWS, len(self.table.states)))
+        if not self.tiled:
+            self.prepare_rows(slice(0, self.table.count))
+
+    def reserve(self, rows: int) -> None:
+        choices = len(self.values)
+        if rows * choices > MAX_WEIGHTS:
+            raise WellwornError(
+                f"{rows:,} rows of {choices:,} choices are over the limit of {MAX_WEIGHTS:,} values. "
+                + ("Lower tiles, tilings or action_grid." if self.tiled else "Use representation='tiles'.")
+            )
+        self.weights = grown(self.weights, rows)
+        self.offers.reserve(2 if self.tiled else rows)
+        if not self.tiled:
+            self.table.reserve(rows)
+            self.allowed, guides = grown(self.allowed, rows, True), self.exploration.guides
+            self.exploration.guides = np.pad(guides, ((0, 0), (0, rows - guides.shape[1]), (0, 0)))
+
+    def add_states(self, states: Floats) -> Ints:
+        """Give these states rows in the table, ready for use, and return the rows."""
+        before, rows = self.table.count, self.table.rows(states)
+        if (new := rows == ABSENT).any():
+            needed = before + int(new.sum())
+            if needed > len(self.weights):
+                needed = before + Table.of(self.problem.features.observations, states[new]).count
+            if needed > len(self.weights):
+                self.reserve(max(needed, min(2 * len(self.weights), MAX_WEIGHTS // len(self.values))))
+            rows = self.table.rows(states, add=True)
+            self.prepare_rows(slice(before, self.table.count))
+        return rows
+
+    def prepare_rows(self, rows: slice) -> None:
+        self.prepares_rows = bool(self.prior or self.guides or self.offers.count)
+        if not len(states := self.table.states[rows]):
+            return
+        if self.offers.count:
+            self.offers.fill(rows, self.problem.features(states))
+        for weights, guide in zip(self.exploration.guides, self.guides, strict=True):
+            weights[rows] = np.nan_to_num(guide.function(states))
+        if self.prior:
+            values = self.prior.function(states)
+            # An option is worth what its action is.
+            options = np.take_along_axis(values, np.maximum(self.offers.proposals[rows], 0), axis=1)
+            self.set_first_values(rows, np.hstack([values[:, : self.actions], options]))
+
+    def set_first_values(self, rows: slice, values: Floats) -> None:
+        """`values` (rows, choices) are NaN where the prior knows nothing."""
+        raise NotImplementedError
+
+    def tile_weights(self, values: Values) -> Floats:
+        """(rows, actions): exact for a blend of policies on these very tiles, and otherwise fitted."""
+        blend = values.function
+        if isinstance(blend, Blend):
+            exact = [x.weights for x in blend.policies if isinstance(x, TilePolicy) and x.tiles == self.tiles]
+            if [weights.shape[1] for weights in exact] == [self.actions] * len(blend.policies):
+                parts = zip(exact, blend.shares, blend.orders, strict=True)
+                total = sum(share * weights[:, order] for weights, share, order in parts)
+                return np.asarray(total) / sum(blend.shares)
+        targets = values.function(values.states)
+        known = ~np.isnan(targets).any(axis=1)
+        if not known.any():
+            return np.zeros((self.tiles.size, self.actions))
+        return self.tiles.fit(values.states[known], targets[known])
+
+    def table_policy(self, values: Floats, allowed: Array) -> TablePolicy:
+        """From (rows, actions) values, which are -inf for an action that nothing is known of."""
+        untried = np.isinf(values)
+        worst = np.where(untried, np.inf, values).min(axis=1, keepdims=True)
+        known = np.isfinite(worst[:, 0])
+        worst[~known] = 0.0
+        table = Table.of(self.problem.features.observations, self.table.states[: self.table.count])
+        allowed = allowed | ~allowed.any(axis=1, keepdims=True)
+        # Such an action ranks just below the worst that is known.
+        values = np.where(untried, worst - 1e-4 * np.abs(worst) - 1e-300 * known[:, None], values)
+        return TablePolicy(self.problem.features, self.problem.actions, table, values, allowed, known)
+
+    # The `HeadStart` verbs.
+
+    def set_options(self, skills: Sequence[Skill]) -> None:
+        features, self.offers = self.problem.features, Offers(skills)
+        self.skills = tuple(skills) or self.skills
+        self.candidates, self.values = np.zeros((2, self.actions + len(skills)))
+        plain = features.kind == "observation" and not features.observations.text.any()
+        self.awaits_point, self.choice = bool(skills and self.tiled and not plain), 0
+        self.forget()
+
+    def set_values(self, values: Values) -> None:
+        raise NotImplementedError
+
+    def set_experience(self, solution: Solution) -> None:
+        self.set_values(Values(Blend([solution.policy], [1.0], [slice(None)]), solution.states))
+
+    def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
+        raise WellwornError(
+            f"learner={self.name!r} on {self.kind} keeps no model, so it cannot use one. Use "
+            "learner='sweeping' on a task whose states recur, or another method."
+        )
+
+    def set_guides(self, guides: Sequence[Values]) -> None:
+        if self.tiled:
+            weights = np.array([self.tile_weights(guide) for guide in guides])
+            self.exploration.guides = weights.reshape(len(guides), self.tiles.size, self.actions)
+            return
+        self.guides, self.exploration.guides = (
+            guides,
+            np.zeros((len(guides), *self.allowed.shape))[..., : self.actions],
+        )
+        prior, self.prior = self.prior, None  # whose values the rows have, or have outgrown
+        self.prepare_rows(slice(0, self.table.count))
+        self.prior = prior
+        for guide in guides:
+            self.add_states(guide.states)
+
+    def follow(self, guide: int, chance: float, decay: float = 1.0, exploring: float = 0.0) -> None:
+        exploration = self.exploration
+        if not 0 <= guide < len(exploration.guides):
+            raise WellwornError(f"There is no guide {guide!r} to follow. Call set_guides first.")
+        exploration.guide, exploration.guide_share = guide, exploring
+        exploration.follow_first, exploration.follow_decay = chance, decay
+
+    def probe(self, steps: int) -> None:
+        self.exploration.random_steps = steps

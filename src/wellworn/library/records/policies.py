@@ -1,0 +1,129 @@
+"""Each kind of policy as JSON and arrays, and back. `CODECS` is closed, so a file can name no other code."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from wellworn.library.records.packing import check_states, pack_skills, unpack_prototypes, unpack_skills
+from wellworn.library.records.schema import (
+    Arrays,
+    Facts,
+    Packed,
+    as_stored,
+    checked,
+    finite,
+    flags,
+    indices,
+    prefixed,
+    reals,
+    require,
+    under,
+    wholes,
+)
+from wellworn.policies.options import Options
+from wellworn.policies.policy import Policy
+from wellworn.policies.table import Table, TablePolicy
+from wellworn.policies.tiles import MAX_TILINGS, SUBDIVISIONS, TilePolicy, Tiles
+from wellworn.spaces.actions import Actions
+from wellworn.spaces.features import Features
+
+
+@dataclass(frozen=True)
+class Codec:
+    """A policy's facts and arrays lie beside those of its solution, so their names must differ."""
+
+    pack: Callable[[Any], Packed]
+    unpack: Callable[[Any, Arrays, Features, Actions], Policy]
+
+
+TABLE = {
+    "table": finite("rows", "w"),
+    "weights": reals("rows", "A"),
+    "allowed": flags("rows", "A"),
+    "neighbours": flags("rows", optional=True),
+}
+
+
+def _pack_table(policy: TablePolicy) -> Packed:
+    return {}, {
+        "table": policy.table.states[: policy.table.count],
+        "weights": policy.weights,
+        "allowed": policy.allowed,
+        "neighbours": policy.neighbours,
+        **(prefixed("fallback", vars(policy.fallback)) if policy.fallback else {}),
+    }
+
+
+def _unpack_table(about: Any, arrays: Arrays, features: Features, actions: Actions) -> TablePolicy:
+    observations, prototypes = features.observations, under("fallback", arrays)
+    states, weights, allowed, neighbours = checked(arrays, TABLE, w=observations.width, A=actions.n).values()
+    check_states(observations, states)
+    table = Table.of(observations, states)
+    require(table.count == len(states) > 0, "rows")
+    require(allowed.any(axis=1).all(), "masks")
+    fallback = unpack_prototypes(prototypes, features, actions) if prototypes else None
+    return TablePolicy(features, actions, table, weights, allowed, neighbours, fallback)
+
+
+class TileFacts(Facts):
+    options: list[Any]  # as `pack_skills` gives them
+    value_range: list[float] = Field([-math.inf, math.inf], min_length=2, max_length=2)
+
+
+TILES = {
+    "low": finite("w"),
+    "high": finite("w"),
+    "dimensions": indices("tilings", "group", into="w"),
+    "counts": wholes("tilings", "group"),
+    "offsets": wholes("tilings", "group", high=SUBDIVISIONS - 1),
+}
+TILE_WEIGHTS = {"weights": reals("rows", "choices")}
+
+
+def _pack_tiles(policy: TilePolicy) -> Packed:
+    options, option_arrays = pack_skills(policy.options.skills)
+    facts = TileFacts(options=options, value_range=list(map(float, policy.value_range)))
+    return dict(facts), {
+        "weights": policy.weights,
+        **prefixed("tiles", policy.tiles.arrays()),
+        **prefixed("options", option_arrays),
+    }
+
+
+@as_stored("tiles")
+def _unpack_tiles(about: Any, arrays: Arrays, features: Features, actions: Actions) -> TilePolicy:
+    facts, grids = (
+        TileFacts.read(about),
+        checked(under("tiles", arrays), TILES, w=features.observations.width),
+    )
+    spans, (least, most) = grids["high"] - grids["low"], facts.value_range
+    require(np.isfinite(spans).all() and (spans > 0).all(), "tiles")
+    require(grids["dimensions"].size and len(grids["dimensions"]) <= 2 * MAX_TILINGS, "tiles")
+    require(least <= most and least < math.inf and most > -math.inf, "least and greatest values")
+    tiles = Tiles(**grids)
+    options = Options(unpack_skills(facts.options, under("options", arrays), features, actions))
+    weights = checked(arrays, TILE_WEIGHTS, rows=tiles.size, choices=actions.n + options.count)["weights"]
+    return TilePolicy(features, actions, tiles, weights, options, (least, most))
+
+
+CODECS = {
+    TablePolicy.kind: Codec(_pack_table, _unpack_table),
+    TilePolicy.kind: Codec(_pack_tiles, _unpack_tiles),
+}
+
+
+def from_format_1(arrays: Arrays) -> tuple[str, Arrays]:
+    """The kind of a policy that was stored without one, and its arrays as they are laid out now."""
+    if "table" not in arrays:
+        return TilePolicy.kind, arrays
+    if not (option := under("options", arrays)):
+        return TablePolicy.kind, arrays
+    # A table's fallback was its only option, and had the last column of the weights.
+    [relevance] = option["relevances"]
+    fallback = {"points": option["points"], "actions": option["actions"], "relevance": relevance}
+    weights = arrays["weights"][:, :-1].copy()
+    return TablePolicy.kind, {**arrays, "weights": weights, **prefixed("fallback", fallback)}
