@@ -142,5 +142,8 @@ def test_events_come_back_as_data(tmp_path):
 
 def test_a_run_without_a_step_is_refused():
     env = room(0)
-    with pytest.raises(ww.WellwornError, match="no step"):
-        ww.Library().add(ww.Agent(env.observation_space, env.action_space).run())
+    agent = ww.Agent(env.observation_space, env.action_space)
+    agent.act(*env.reset(seed=0))
+    run = agent.run()
+    with pytest.raises(ww.WellwornError, match="taken no step"):
+        ww.Library().add(run)

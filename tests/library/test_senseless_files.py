@@ -293,7 +293,7 @@ def test_no_odd_fact_in_an_abstraction_gives_a_crash(altered):
 def test_a_damaged_library_is_not_merged(altered):
     library = library_of(own=solved(1))
     before = contents(library)
-    for kind, name, array in ("task", "last", "weights"), ("abstraction", "first", "points"):
+    for kind, name, array in ("task", "last", "weights"), ("abstraction", "first", "states"):
         with pytest.raises(ww.WellwornError, match=DAMAGED):
             library.merge(altered("mixed", kind, name, changing(array, SPOILERS["NaN"])))
         assert contents(library) == before

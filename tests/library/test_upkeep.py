@@ -108,7 +108,7 @@ def test_a_repertoire_replaces_only_its_own_methods_skills():
     library.add(replace(run, method="ilpss-paper", repertoire=(old,)))
     library.add(replace(run, method="ilpss-paper", repertoire=(new, replace(orphan, source="elsewhere"))))
     assert [skill.name for skill in library.skills if skill.method == "ilpss-paper"] == ["b"]
-    assert before[0].name in [skill.name for skill in library.skills]
+    assert {x.name for x in before} & {x.name for x in library.skills if x.method == "ilpss"}
 
 
 @pytest.mark.parametrize(

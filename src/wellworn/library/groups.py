@@ -56,7 +56,7 @@ class Group:
     names: list[str]
 
     def __repr__(self) -> str:
-        return f"<Group of {len(self.names):,} tasks from {self.features.observations} to {self.actions}>"
+        return f"<Group from {self.features.observations} to {self.actions}, of size {len(self.names):,}>"
 
     @property
     def key(self) -> SpacesKey:
