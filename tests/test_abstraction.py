@@ -206,7 +206,7 @@ def test_it_survives_reopening_with_exceptions_and_custom_features(run, tmp_path
 )
 def test_damaged_arrays_are_refused(policy, name, damage):
     about, arrays = pack_abstraction(policy)
-    with pytest.raises(ValueError, match="do not fit"):
+    with pytest.raises(ValueError, match=r"the array|do not fit"):
         unpack_abstraction(about, {**arrays, name: damage(arrays[name])}, None)
 
 

@@ -5,10 +5,13 @@ from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral, Real
 from types import ModuleType
+from typing import Any
 
 
 class WellwornError(Exception):
     """Base of every error that a user can cause. The message names the value, the cause and the remedy."""
+
+    run: Any = None  # the run so far, if it comes out of `learn` once learning has begun
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> WellwornError:

@@ -9,7 +9,7 @@ from stepping import Watched, assert_same, drive, small_room
 import wellworn as ww
 
 
-def agent_for(env, **keywords):
+def agent_for(env, /, **keywords):
     return ww.Agent(env.observation_space, env.action_space, **{"seed": 0, **keywords})
 
 

@@ -1,7 +1,6 @@
 """Going on, stopping early, and evaluating from the command line."""
 
 import shlex
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -98,11 +97,13 @@ def test_a_fault_in_the_env_stores_the_task_and_says_how_to_go_on(monkeypatch):
         return Watched(small_room(), fails_at=52, error=ZeroDivisionError())
 
     monkeypatch.setitem(gym.registry, "Frail-v0", gym.envs.registration.EnvSpec("Frail-v0", make))
+    arguments = ["learn", "Frail-v0", "note='12'", "--vary", "slip=0.1", "--name", "a b", "--method", "prq"]
     result = CliRunner().invoke(
-        app, ["learn", "Frail-v0", "note='12'", "--vary", "slip=0.1", "--name", "a b"]
+        app, [*arguments, "--setting", "follow_decay=0.5", "--setting", "epsilon=0.3"]
     )
     assert isinstance(result.exception, ZeroDivisionError)
     assert tasks()["a b"]["steps"] == 50  # one more step was the trial that every env gets
+    assert "epsilon=0.3" in way_on(result.output)
     run(*way_on(result.output), "--steps", "20")
     assert {name: about["steps"] for name, about in tasks().items()} == {"a b": 70}
 
@@ -124,7 +125,6 @@ gym.register("Impatient-v0", lambda: Impatient(gym.make("Taxi-v4")))
 """
 
 
-@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
 def test_ctrl_c_stores_the_task_and_says_how_to_go_on():
     def wellworn(*arguments):
         return subprocess.run([sys.executable, "-m", "wellworn", *arguments], capture_output=True, text=True)

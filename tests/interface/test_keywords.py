@@ -106,20 +106,33 @@ def test_an_error_comes_through_with_the_run_so_far(name, kind):
     assert len(env.resets) == resets + 1, "the env's state is unknown after a fault"
 
 
-INTERRUPTED = """
+INTERRUPTED = '''
 import os, signal, sys, threading, gymnasium as gym, wellworn as ww
 signal.signal(signal.SIGINT, signal.default_int_handler)
-env = gym.make(sys.argv[1])
-begun = ww.learn(env, steps=1000, seed=0)
-threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+
+class Alarm(ww.Method):
+    """Has another thread send the signal, so that it arrives anywhere in the loop, compiled or not."""
+
+    def choose_sources(self, shelf, problem, random):
+        return shelf.latest()
+
+    def start(self, learner, sources, problem):
+        return ww.Review(step=1000)
+
+    def review(self, learner, problem):
+        threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return ww.Review()
+
+env, library = gym.make(sys.argv[1]), ww.Library()
+library.add(ww.learn(env, steps=100, seed=0))
 try:
-    ww.learn(env, resume=begun, steps=10**12)
+    ww.learn(env, library=library, method=Alarm(), steps=10**12, seed=0)
 except KeyboardInterrupt as error:
-    assert begun.steps <= error.run.steps >= error.run.episodes["steps"].sum()
+    assert error.run.steps >= error.run.episodes["steps"].sum()
     assert ww.learn(env, resume=error.run, steps=100).steps == error.run.steps + 100
     ww.Library("kept.ww").add(error.run, "partial")
     raise
-"""
+'''
 
 
 @pytest.mark.parametrize("name", ["Taxi-v4", "wellworn/Rooms-v0"])

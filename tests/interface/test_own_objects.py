@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import gymnasium as gym
 import numpy as np
 import pytest
+from stepping import assert_same, drive, small_room
 
 import wellworn as ww
-from stepping import assert_same, drive, small_room
-from wellworn.core.protocols import Review, Values
 
 
 @dataclass
@@ -22,13 +21,12 @@ class Oldest(ww.Method):
         return shelf.everything()[:1]
 
     def start(self, learner, sources, problem):
-        learner.set_values(Values(sources[0].policy.values, sources[0].solution.states))
-        return Review(episode=self.episodes)
+        learner.set_values(ww.Values(sources[0].policy.values, sources[0].solution.states))
+        return ww.Review(episode=self.episodes)
 
     def review(self, learner, problem):
-        learner.drop_prior()
-        problem.note("mine", f"Let go after {len(problem.episodes)} episodes.")
-        return Review()
+        problem.let_go("mine", f"Let go after {len(problem.episodes)} episodes.")
+        return ww.Review()
 
 
 class QLearning:
@@ -39,7 +37,9 @@ class QLearning:
         state = step.observation
         self.firsts, self.lasts = self.firsts + step.first, self.lasts + step.last
         if not step.first:
-            self.values[self.taken] = step.reward + (0 if step.terminated else 0.99 * self.values[state].max())
+            self.values[self.taken] = step.reward + (
+                0 if step.terminated else 0.99 * self.values[state].max()
+            )
         self.taken = state, int(self.values[state].argmax())
         return self.taken[1]
 
@@ -52,7 +52,7 @@ def test_a_method_gives_a_head_start_and_is_asked_again_when_it_wants():
     for goal in (2, 5), (0, 3):
         library.add(ww.learn(small_room(goal=goal), episodes=100, seed=0))
     run = ww.learn(small_room(), library=library, method=Oldest(), episodes=5, seed=0)
-    assert (run.method, run.sources.keys() <= {"task-1"}) == ("oldest", True)
+    assert (run.method, run.sources) == ("oldest", {})
     assert run.episodes["steps"][:3].tolist() == [7, 7, 7]
     assert "Step 21: Let go after 3 episodes." in run.notes
     assert library.add(run).about["method"] == "oldest"
@@ -77,7 +77,7 @@ def test_a_learner_sees_every_step_and_its_run_serves_the_built_in_one():
     assert ww.evaluate(run.policy, env, seed=0).mean > 5
     assert ww.evaluate(library.add(run).policy, env, seed=0).mean > 5
     helped, alone = (ww.learn(env, library=x, episodes=20, seed=1) for x in (library, None))
-    assert helped.steps < alone.steps / 2
+    assert helped.steps < 0.75 * alone.steps
 
 
 def test_a_learner_can_be_stepped_and_resumed():

@@ -30,8 +30,12 @@ def test_five_episodes_and_then_seven_are_the_run_of_twelve(kind):
 
 
 @pytest.mark.parametrize("kind", ENVS)
-def test_a_budget_of_steps_goes_on_inside_its_episode(kind):
-    assert_same(in_parts(ENVS[kind](), "steps", 530, 720), ww.learn(ENVS[kind](), steps=1250, seed=0))
+def test_an_episode_that_a_budget_of_steps_cut_short_counts_as_steps_and_gets_no_row(kind):
+    env = ENVS[kind]()
+    first = ww.learn(env, episodes=2, seed=0)
+    run = ww.learn(env, resume=ww.learn(env, resume=first, steps=1), episodes=3)
+    assert run.episodes["return"][:2].tolist() == first.episodes["return"].tolist()
+    assert (len(run.episodes), run.steps) == (5, run.episodes["steps"].sum() + 1)
 
 
 @pytest.mark.parametrize("learner", ["q", "sarsa"])
@@ -48,8 +52,6 @@ def test_a_run_keeps_its_settings(learner):
 def test_it_is_exact_with_a_library_too(kind, method):
     library = ww.Library()
     library.add(ww.learn(ENVS[kind](), episodes=60, seed=1))
-    if (kind, method) == ("tiles", "pooled"):
-        pytest.skip("pooled counts need a table")
     whole = ww.learn(ENVS[kind](), episodes=12, seed=0, library=library, method=method)
     parts = in_parts(ENVS[kind](), "episodes", 5, 7, library=library, method=method)
     assert_same(parts, whole)

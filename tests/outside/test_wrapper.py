@@ -219,3 +219,11 @@ def test_mistakes_are_named(cars, tmp_path):
         with pytest.raises(ww.WellwornError, match="outside"):
             env.step(action)
     assert env.step(np.array(1))[4]["primitive_steps"] == 1
+
+
+def test_a_library_of_several_spaces_offers_the_skills_that_fit(cars, taxis):
+    both = ww.Library()
+    both.merge(cars, prefix="car-")
+    both.merge(taxis, prefix="taxi-")
+    for name, alone in ("MountainCar-v0", cars), ("Taxi-v4", taxis):
+        assert len(ww.SkillWrapper(gym.make(name), both).skills) == len(alone.skills)

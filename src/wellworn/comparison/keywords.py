@@ -28,6 +28,12 @@ def check_comparable(keywords: dict[str, Any]) -> None:
         )
 
 
+def common_keywords() -> set[str]:
+    """Those that every method takes."""
+    names = {*inspect.signature(learn).parameters, *_field_names(Settings)}
+    return names - {"env", "method", "seed", "settings", *NOT_COMPARED}
+
+
 def settings_for(
     methods: dict[str, str | Method], keywords: dict[str, Any], others: Iterable[str] = ()
 ) -> dict[str, dict[str, Any]]:
@@ -36,8 +42,7 @@ def settings_for(
     A method that is an object has its settings already. `others` are the caller's own keywords, which a
     misspelt one may have meant.
     """
-    common = {*inspect.signature(learn).parameters, *_field_names(Settings)}
-    common -= {"env", "method", "seed", "settings", *NOT_COMPARED}
+    common = common_keywords()
     usable = {
         name: common | _field_names(method_class(method)) if isinstance(method, str) else common
         for name, method in methods.items()

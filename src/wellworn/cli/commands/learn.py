@@ -58,7 +58,7 @@ def learn(
     Ctrl-C stores the task in progress as far as it got, and --resume goes on with it.
     """
     from wellworn import learning
-    from wellworn.comparison.keywords import settings_for
+    from wellworn.comparison.keywords import common_keywords, settings_for
     from wellworn.families.recipes import Recipe
     from wellworn.library import Library
 
@@ -80,8 +80,15 @@ def learn(
     del keywords["method"]
     reset_options = shared.parse_pairs(reset_option) or None
     keywords |= _given(method=method, until=until, sources=source or None, reset_options=reset_options)
-    again = _given(library=library, until=until, method=method, learner=learner, gamma=gamma)
-    again |= {"source": source, "reset-option": reset_option, "setting": setting, "import": imports}
+    # To go on, a stored task needs nothing of its method, and knows its own learner and discount.
+    lasting = {key: x for key, x in shared.parse_pairs(setting).items() if key in common_keywords()}
+    again: dict[str, Any] = {
+        "library": library,
+        "until": until,
+        "reset-option": reset_option,
+        "import": imports,
+    }
+    again["setting"] = shared.spell_pairs(lasting)
     shared.announce_compiling()
     envs = [recipe() for recipe in recipes]
     _check_writable(library.expanduser())
