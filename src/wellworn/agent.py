@@ -18,7 +18,7 @@ from wellworn.errors import WellwornError, check_functions
 from wellworn.learners.linear.stepping import BAD, RESET
 from wellworn.library import Library, Task
 from wellworn.spaces.conventions import MASK, SUCCESS_KEYS, as_reward, mask_in, no_action_allowed, success_in
-from wellworn.training.outside import Outside
+from wellworn.training.outside import record_only
 from wellworn.training.setup import DEFAULT_GAMMA, Setup
 from wellworn.training.training import Training
 
@@ -82,7 +82,7 @@ class Agent:
         self._write, self._mask = step.observations.writer(step.numbers), step.numbers[step.width :]
         self._masked, self._mask_inside = step.masked, MASK in step.observations.space.get("keys", ())
         if self.training:
-            self._advance, self._decode = self.training.stepper()
+            self._advance, self._decode = self.training.actor.stepper()
 
     def __getstate__(self) -> dict[str, Any]:
         connections = "_write", "_mask", "_advance", "_decode", "_seen"
@@ -194,14 +194,14 @@ class Agent:
         self.buffer.abandon_episode()
         if self.training is None:
             training = self.setup.fresh(self.buffer)
-            if Outside(None, training.problem).advance(0.0, FIRST) == BAD:  # type: ignore[arg-type]
+            if record_only(self.buffer, 0.0, FIRST) == BAD:
                 raise self._refusal()
             training.begin()
             self.training = training
             self._connect()
             self._next = training.actor.action
         else:
-            self._advance, self._decode = self.training.stepper()
+            self._advance, self._decode = self.training.actor.stepper()
             outcome = self._advance(0.0, FIRST)
             self._next = outcome if outcome >= RESET else self.attend(outcome)
         self._seen = observation

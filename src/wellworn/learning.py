@@ -125,7 +125,7 @@ class _Loop:
         advance = self._advance_compiled if compiled else self._advance
         with progress(f"Learning with {training.method.name}", 1.0) as report:
             while buffer.steps < last_step and buffer.episodes < last_episode and not agent.stopped:
-                # Compiled code never sees Ctrl-C, so steps come in chunks. Their size cannot affect the result.
+                # Compiled code never sees Ctrl-C, so steps come in chunks, of a size that affects nothing.
                 started = time.perf_counter()
                 advance(min(last_step, buffer.steps + chunk), last_episode)
                 quick = time.perf_counter() - started < CHUNK_SECONDS

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from small_envs import Scripted, optimal_values
+from wellworn.transfer.method import Method
 
 import wellworn as ww
 from wellworn import transfer
@@ -15,7 +16,6 @@ from wellworn.learners.linear.updates import smdp_target
 from wellworn.learners.sweeping.heap import Heap, pop, push
 from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.skill import Region, Skill
-from wellworn.transfer.method import Method
 
 LEARNERS = ["q", "sarsa", "sweeping"]
 ROOM = "#######\n#..#..#\n#.....#\n#..#.G#\n#######"

@@ -1,4 +1,4 @@
-"""The three interfaces: what a learner must do, what a transfer method may ask of it, and what a method is."""
+"""The interfaces: what a learner must do, what a transfer method may ask of it, and what a method is."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Learner(Protocol):
     """Anything that learns from one time step after another. The loop, and the env, are outside it."""
 
     def respond(self, step: TimeStep) -> Any:
-        """Learn from this step, and return the env's action for its state. After a `last` one, any will do."""
+        """Learn from this step, and return the env's action for its state: after a `last` one, any."""
 
     def policy(self) -> Callable[..., Any]:
         """The best policy so far, as a function of the observation. Asking must not change the learner."""
@@ -72,7 +72,7 @@ class HeadStart(Protocol):
         """Start from these values. What the run's own steps have taught is kept, or learnt again."""
 
     def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
-        """Plan with these tasks' transitions too: as far as the run's own steps bear them out, if `judged`."""
+        """Plan with these tasks' transitions too: if `judged`, as far as the run's steps bear them out."""
 
     def set_experience(self, solution: Solution) -> None:
         """Take an earlier run of this very task as the learner's own."""
@@ -153,7 +153,7 @@ class Method:
     """
 
     name: ClassVar[str] = "scratch"
-    explores: ClassVar[bool] = False  # whether a share of the steps goes to a learner without its head start
+    explores = False  # whether a share of the steps goes to a learner without its head start
     learners: ClassVar[Mapping[str, type]] = {}  # classes that take the place of the built-in ones, by name
 
     def prescribe(self, settings: Settings) -> Settings:

@@ -264,7 +264,7 @@ def _count(buffer: ReplayBuffer, reward: float, flags: int) -> None:
 
 @inlined
 def record(buffer: ReplayBuffer, reward: float, flags: int) -> int:
-    """Complete `buffer.step`, whose numbers are in place, and keep it. Returns its flags, perhaps with DUE."""
+    """Complete `buffer.step`, whose numbers are in place, and keep it. Returns its flags, or with DUE."""
     if flags != FIRST and buffer.episode_steps + 1 >= buffer.episode_limit:
         flags |= TRUNCATED
     buffer.step.reward, buffer.step.flags = reward, flags

@@ -112,12 +112,16 @@ def method(function: Function) -> Function:
     return function
 
 
-@cache
 def entry(kernel: Any, *arguments: Any) -> Any:
     """The kernel for these Struct classes and Numba types, without Numba's look at each call's arguments.
 
     That look takes longer than a learning step.
     """
+    return _compiled(kernel, arguments)
+
+
+@cache
+def _compiled(kernel: Any, arguments: tuple[Any, ...]) -> Any:
     return kernel.compile(tuple(getattr(kind, "_numba_type_", kind) for kind in arguments))
 
 

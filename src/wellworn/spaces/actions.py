@@ -40,9 +40,9 @@ class Actions(FlatSpace):
             self.grid = whole_number(
                 "action_grid", (5 if self.real.sum() == 1 else 3) if grid is None else grid, 2
             )
-        self.sizes: list[int] = [
-            self.grid if real else size for real, size in zip(self.real, sizes, strict=True)
-        ]  # type: ignore[misc]
+        self.sizes = [
+            self.grid if self.grid and real else size for real, size in zip(self.real, sizes, strict=True)
+        ]
         self.listed = math.prod(self.sizes) <= MAX_ACTIONS
         self.first = int(self.low[0]) if space["kind"] == "Discrete" else None
         if not self.real.all() or grid is not None:

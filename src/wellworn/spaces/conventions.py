@@ -60,7 +60,7 @@ def episode_limit(env: Any, asked: int | None = None) -> int:
         return own or DEFAULT_EPISODE_LIMIT
     if whole_number("max_episode_steps", asked, 1) > (own or asked):
         raise WellwornError(
-            f"max_episode_steps={asked} is above the env's own time limit of {own}, which ends episodes first. "
+            f"max_episode_steps={asked} is above the env's own time limit of {own}, which comes first. "
             f"Raise that one: gym.make(..., max_episode_steps={asked})."
         )
     return asked

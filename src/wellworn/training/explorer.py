@@ -14,12 +14,12 @@ RECENT_EPISODES = 20
 
 
 class Turns:
-    """When the explorer acts, and what it has earned. A turn starts with an episode, and is long enough for one."""
+    """When the explorer acts, and what it has earned. A turn starts with an episode, and has room for one."""
 
-    def __init__(self, buffer: ReplayBuffer) -> None:
+    def __init__(self, buffer: ReplayBuffer, wait: int) -> None:
         self.buffer, self.running = buffer, False
-        self.last_step, self.first_episode = buffer.steps, buffer.episodes
-        self.step = buffer.steps + math.ceil(1 / constants.EXPLORER_SHARE)  # at which to start or end one
+        self.last_step, self.first_episode = buffer.steps + wait, buffer.episodes
+        self.step = buffer.steps + max(wait, 1)  # at which to start or end one
         self.returns: list[float] = []  # of its whole episodes
         self.rivals: list[float] = []  # those that the learner with the head start earned just before
 
@@ -65,10 +65,10 @@ class Turns:
         if len(self.rivals) < 5:
             return False
         rivals = np.array(self.rivals)
-        for count in 1, 5, RECENT_EPISODES:
+        for count in 3, RECENT_EPISODES:
             if len(latest := self.returns[-count:]) == count:
                 spread = max(rivals.std(ddof=1), np.std(latest))
                 lead = np.mean(latest) - rivals.mean() - 1e-9 * abs(rivals.mean())
-                if lead > 3 * spread * math.sqrt(1 / count + 1 / len(rivals)) and count > 1:
+                if lead > 3 * spread * math.sqrt(1 / count + 1 / len(rivals)):
                     return True
         return False

@@ -1,15 +1,18 @@
 """Those who act from Python: a user's own learner, and a fixed policy."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numba import types
 
 from wellworn.core.counts import counted_edges
+from wellworn.core.events import Event
 from wellworn.core.experience import PRIMITIVE
 from wellworn.core.protocols import Learner, Problem
-from wellworn.core.replay import REFUSED, ReplayBuffer, TimeStep, record
+from wellworn.core.replay import NEVER, REFUSED, ReplayBuffer, TimeStep, record
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution, sample_steps, successful_traces
 from wellworn.kernels.structs import entry
@@ -22,14 +25,14 @@ IMITATED_STEPS = 20_000
 
 
 class Outside:
-    """Drives any `Learner` as the compiled ones are driven. `action` is 0 while `chosen` awaits the env."""
+    """Makes any `Learner` a `Driven` one. `action` is 0 while `chosen` awaits the env."""
 
     def __init__(self, learner: Learner, problem: Problem) -> None:
         self.learner, self.problem, self.action, self.chosen = learner, problem, RESET, None
+        self.name, self.gamma = type(learner).__name__, problem.settings.gamma
 
-    def advance(self, reward: float, flags: int) -> int:
-        recording = entry(record, ReplayBuffer, types.float64, types.int64)
-        return BAD if recording(self.problem.buffer, reward, flags) == REFUSED else STALLED
+    def stepper(self) -> tuple[Callable[[float, int], int], Callable[[int], Any]]:
+        return partial(record_only, self.problem.buffer), lambda _: self.chosen
 
     def respond(self, step: TimeStep) -> None:
         actions, self.action, self.chosen = self.problem.actions, RESET, self.learner.respond(step)
@@ -37,8 +40,23 @@ class Outside:
             step.action[:], step.option = actions.vectors(actions.encode([self.chosen]))[0], PRIMITIVE
             self.action = 0
 
-    def decode(self, _: int) -> Any:
-        return self.chosen
+    def absorb(self, last: int = NEVER) -> None:
+        """It learns only from its own steps."""
+
+    def catch_up(self) -> None:
+        """It is never behind."""
+
+    def result(self) -> tuple[Any, None]:
+        return self.learner.policy(), None
+
+    def conclusions(self) -> list[Event]:
+        return []
+
+
+def record_only(buffer: ReplayBuffer, reward: float, flags: int) -> int:
+    """Record the present step, and leave the learning to `respond`."""
+    recording = entry(record, ReplayBuffer, types.float64, types.int64)
+    return BAD if recording(buffer, reward, flags) == REFUSED else STALLED
 
 
 class Fixed:
@@ -60,7 +78,7 @@ class Fixed:
 
 
 def imitated(run: Run) -> Solution:
-    """What a library can keep of a policy from outside: one of its own that acts alike in the run's states."""
+    """What a library can keep of a policy from outside: one of ours that acts alike in the run's states."""
     problem: Problem = run.training.problem
     steps, actions = run.transitions.indexed(problem.actions), problem.actions
     shown = steps[-IMITATED_STEPS:]

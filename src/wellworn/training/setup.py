@@ -83,7 +83,7 @@ class Setup:
     def _grid(self, space: Any) -> int | None:
         if self.resume is not None:
             return self._resumed_spaces()[1].grid
-        return self.library.grid_for(space) if self.library else None
+        return self.library.grid_for(space, self.observations.space) if self.library else None
 
     def _check_spaces(self) -> None:
         theirs, ours = tuple(map(str, self._resumed_spaces())), (str(self.observations), str(self.actions))
@@ -97,10 +97,12 @@ class Setup:
         settings = training.problem.settings
         had = {**vars(training.method), **vars(settings), "method": training.method.name}
         named = {"method": self.method, "learner": self.learner}
-        given = {name: value for name, value in named.items() if isinstance(value, str) and value != "auto"}
+        given: dict[str, Any] = {
+            name: value for name, value in named.items() if isinstance(value, str) and value != "auto"
+        }
         given |= self.keywords | ({} if self.gamma == DEFAULT_GAMMA else {"gamma": self.gamma})
         if had["learner"] == "auto":
-            had["learner"] = getattr(training.learner, "name", "auto")
+            had["learner"] = training.learner.name
         for name, value in given.items():
             if name not in had:
                 raise unknown("setting", name, [*_OTHER_KEYWORDS, *vars(settings)])

@@ -2,23 +2,21 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from functools import partial
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
-from numba import types
 
 from wellworn import rng
+from wellworn.core.counts import Edges
 from wellworn.core.events import Event, Kind
 from wellworn.core.experience import rank_by_return
 from wellworn.core.protocols import Learner, Method, Problem, Review
-from wellworn.core.replay import NEVER
+from wellworn.core.replay import NEVER, TimeStep
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution, Source
 from wellworn.interrupts import held_interrupts
-from wellworn.kernels.structs import entry
 from wellworn.learners.linear.learner import LinearLearner
-from wellworn.learners.linear.stepping import STALLED, advance
+from wellworn.learners.linear.stepping import STALLED
 from wellworn.learners.linear.temporal import QLearning, Sarsa
 from wellworn.learners.representation import Coder, better_coder, next_review
 from wellworn.learners.sweeping.learner import Sweeping
@@ -28,15 +26,38 @@ from wellworn.spaces.conventions import DEFAULT_EPISODE_LIMIT
 from wellworn.training.explorer import Turns
 from wellworn.training.outside import Fixed, Outside, imitated
 
-LEARNERS = {"q": QLearning, "sarsa": Sarsa, "sweeping": Sweeping}
+LEARNERS: dict[str, type] = {"q": QLearning, "sarsa": Sarsa, "sweeping": Sweeping}
+
+
+class Driven(Protocol):
+    """A learner as a run sees it. `action` is the code of its next one, or RESET between episodes."""
+
+    name: str
+    gamma: float
+    action: int
+
+    def stepper(self) -> tuple[Callable[[float, int], int], Callable[[int], Any]]:
+        """What takes a reward and flags and gives a code, and what turns a code into the env's action."""
+
+    def respond(self, step: TimeStep) -> Any:
+        """Finish a step at which the stepper stalled."""
+
+    def absorb(self, last: int = NEVER) -> None:
+        """Learn from the `last` time steps, which another took."""
+
+    def catch_up(self) -> None:
+        """Learn again what a change of head start has undone."""
+
+    def result(self) -> tuple[Any, Edges | None]: ...
+    def conclusions(self) -> list[Event]: ...
 
 
 class Training:
     """`learner` is the one whose policy counts. `actor` chooses the actions: the same, or for a while the
     explorer or a fixed policy, whose steps the learner absorbs afterwards."""
 
-    learner: LinearLearner | Outside
-    actor: LinearLearner | Outside
+    learner: Driven
+    actor: Driven
 
     def __init__(
         self,
@@ -51,8 +72,9 @@ class Training:
         self.env: Any = None
         self.success: Callable[..., bool] | None = None
         self.earlier: Solution | None = None  # the stored task that this goes on from
-        self.reports_success, self.turns, problem.helped = False, None, bool(sources)
-        self.explorer: LinearLearner | None = None
+        self.reports_success, problem.helped = False, bool(sources)
+        self.turns: Turns | None = None
+        self.explorer: Driven | None = None
         self.method_review, self.coder_review = Review(), NEVER
         self.handed_at = self.explored_until = 0  # in entries of the buffer
 
@@ -72,19 +94,19 @@ class Training:
                 self.actor.respond(self.buffer.step)
             self.schedule()
 
-    def _new_learner(self, coder: Coder, classes: Any) -> LinearLearner:
-        name = self.problem.settings.learner
-        name = name if name != "auto" else "sarsa" if isinstance(coder, Tiles) else "sweeping"
-        return classes[name](self.problem, coder, self.random)  # type: ignore[no-any-return]
-
     def _start_learner(self, coder: Coder) -> None:
-        problem, method = self.problem, self.method
-        learner = self.actor = self.learner = self._new_learner(coder, LEARNERS | dict(method.learners))
+        problem, method, name = self.problem, self.method, self.problem.settings.learner
+        name = name if name != "auto" else "sarsa" if isinstance(coder, Tiles) else "sweeping"
+        learner = self.actor = self.learner = (LEARNERS | dict(method.learners))[name](
+            problem, coder, self.random
+        )
         self.coder_review = next_review(problem.features.observations, problem.settings, self.buffer.steps)
         self.explorer, self.explored_until = None, 0
         if problem.helped:
             self.method_review = method.start(learner, self.sources, problem)
-            self.turns = self.turns or (Turns(self.buffer) if method.explores else None)
+            self.turns = self.turns or (
+                Turns(self.buffer, learner.explorer_wait()) if method.explores else None
+            )
             self._heed_method()
         learner.absorb()
 
@@ -96,14 +118,6 @@ class Training:
     @property
     def _head_start(self) -> Any:
         return self.learner.learner if isinstance(self.learner, Outside) else self.learner
-
-    def stepper(self) -> tuple[Callable[[float, int], int], Callable[[int], Any]]:
-        """The present actor's step, and what turns its answer into the env's action."""
-        actor, actions = self.actor, self.problem.actions
-        if isinstance(actor, Outside):
-            return actor.advance, actor.decode
-        compiled = partial(entry(advance, type(actor), types.float64, types.int64), actor)
-        return compiled, actions.__getitem__ if actions.first is None else actions.first.__add__
 
     def attend(self, outcome: int) -> int:
         """Finish a step that compiled code handed back, and do what is due. Returns the actor's action."""
@@ -124,8 +138,9 @@ class Training:
             self._heed_method()
         if buffer.steps >= self.coder_review:
             self._review_coder()
-        if isinstance(self.learner, LinearLearner) and self.learner.behind:
-            self.learner.absorb()
+        self.learner.catch_up()
+        if self.turns and not self._head_start.has_head_start() and self.method_review == Review():
+            self.turns = self.explorer = None
         if self.turns and self.turns.begins():
             self._begin_turn()
 
@@ -147,10 +162,7 @@ class Training:
         buffer.due_step, buffer.due_episode = min(x.step for x in reviews), min(x.episode for x in reviews)
 
     def _begin_turn(self) -> None:
-        assert isinstance(self.learner, LinearLearner)
-        if self.explorer is None:
-            coder = self.learner.tiles if self.learner.tiled else Table(self.problem.features.observations)
-            self.explorer = self._new_learner(coder, LEARNERS)
+        self.explorer = self.explorer or self._head_start.unaided(LEARNERS, self.random)
         self.explorer.absorb(self.buffer.recorded - self.explored_until + 1)
         self.actor, self.handed_at = self.explorer, self.buffer.recorded
 
@@ -175,20 +187,13 @@ class Training:
             self.schedule()
 
     def take_back(self) -> None:
-        if self.actor is not self.learner and isinstance(self.learner, LinearLearner):
+        if self.actor is not self.learner:
             self.learner.absorb(self.buffer.recorded - self.handed_at + 1)
         self.actor = self.learner
         self.schedule()
 
     def policy(self) -> Any:
-        return self._finished()._result()[0]
-
-    def _result(self) -> tuple[Any, Any]:
-        return (
-            (self.learner.learner.policy(), None)
-            if isinstance(self.learner, Outside)
-            else self.learner.result()
-        )
+        return self._finished().learner.result()[0]
 
     def _finished(self) -> Self:
         """Itself, or a copy that has done what would otherwise wait for more steps."""
@@ -205,27 +210,25 @@ class Training:
     def run(self) -> Run:
         """The run so far. It keeps this very object, which must then take no more steps."""
         final = self._finished()
-        (policy, model), problem, learner = final._result(), final.problem, final.learner
+        (policy, model), problem, learner = final.learner.result(), final.problem, final.learner
         episodes, ranked = self.buffer.episode_table(), not (self.success or self.reports_success)
         if ranked:
             episodes["success"] = rank_by_return(episodes["return"])
-        built_in = isinstance(learner, LinearLearner)
         run = Run(
             policy=policy,
             episodes=episodes,
             steps=self.buffer.steps,
             method=self.method.name,
-            learner=learner.name if isinstance(learner, LinearLearner) else type(learner.learner).__name__,
-            gamma=learner.gamma if isinstance(learner, LinearLearner) else problem.settings.gamma,
+            learner=learner.name,
+            gamma=learner.gamma,
             env=self.env,
             buffer=self.buffer,
             training=self,
             model=model,
-            imitation=None if built_in else imitated,
+            imitation=imitated if isinstance(learner, Outside) else None,
             earlier=self.earlier,
-            skills=learner.skills if isinstance(learner, LinearLearner) else (),
             sources=dict(problem.shares),
-            events=[*problem.events, *(learner.conclusions() if isinstance(learner, LinearLearner) else ())],
+            events=[*problem.events, *learner.conclusions()],
             ranked=ranked,
         )
         final.method.finish(run)

@@ -29,7 +29,7 @@ class Auto(Method):
     Any other gets their values."""
 
     name: ClassVar[str] = "auto"
-    explores: ClassVar[bool] = True
+    explores = True
 
     match_actions: bool = True
 
@@ -38,6 +38,7 @@ class Auto(Method):
             raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
         self._reused, self._orders = "", dict[str, Ints]()
         self._values: ValuePrior | None = None
+        self._promise: Promise | None = None
         self._prototypes: PooledPrototypes | None = None
 
     def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
@@ -66,7 +67,7 @@ class Auto(Method):
         if problem.steps <= LOOKS[-1]:
             self._look(learner, problem)
         look = self._next_look(problem)
-        return replace(look, episode=self._promise.review(problem).episode) if self._prototypes else look
+        return replace(look, episode=self._promise.review(problem).episode) if self._promise else look
 
     def _look(self, learner: HeadStart, problem: Problem) -> None:
         """Where no source knows the states here, prototypes generalise from those that moved alike."""
@@ -87,7 +88,7 @@ class Auto(Method):
         fitting = [source for source in learnt if source.name in orders]
         prototypes = pooled_prototypes([x.solution for x in fitting], problem.features, list(orders.values()))
         if prototypes:
-            self._promise = self._promise if self._prototypes else Promise(fitting, problem)
+            self._promise = self._promise or Promise(fitting, problem)
             self._reused, self._prototypes, self._orders = "pooled prototypes", prototypes, orders
             learner.set_models(())
             learner.set_values(Values(prototypes, seen))

@@ -71,7 +71,7 @@ class Max(Mean):
 
 @dataclass
 class PooledCounts(Method):
-    """Plan on the sum of the earlier tasks' transition counts and the run's own, with no judging of either."""
+    """Plan on the sum of the earlier tasks' transition counts and the run's own, without judging them."""
 
     name: ClassVar[str] = "pooled"
 

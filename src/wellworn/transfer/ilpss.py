@@ -26,7 +26,7 @@ TRACED_STATES, FITTED_STATES = 300, 3000
 @dataclass
 class Ilpss(SkillMethod):
     name: ClassVar[str] = "ilpss"
-    explores: ClassVar[bool] = True
+    explores = True
 
     def find_skills(self, shelf: Shelf, problem: Problem) -> list[Skill]:
         """Those whose source has successful traces, without which nothing says what a skill is worth."""
@@ -46,7 +46,7 @@ class Ilpss(SkillMethod):
 
 
 class _SkillValues:
-    """Each state's mean value over the sources that know it, less a margin for actions that few options take."""
+    """Each state's mean value over the sources that know it, less a margin where few options agree."""
 
     def __init__(self, sources: Sequence[Source], options: Options, problem: Problem) -> None:
         self.policies, self.options = [source.policy for source in sources], options

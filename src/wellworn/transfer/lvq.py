@@ -61,7 +61,7 @@ class PooledPrototypes:
 def pooled_prototypes(
     solutions: Sequence[Solution], features: Features, orders: Sequence[Ints] = (), count: int = PROTOTYPES
 ) -> PooledPrototypes | None:
-    """Up to `count` prototypes, or None without any state. `orders` give each task's action for each new one."""
+    """Up to `count` prototypes, or None. `orders` give each task's action for each of the new task's."""
     parts = [_examples(solution, features, POOLED_STATES // len(solutions)) for solution in solutions]
     for index, order in enumerate(orders):
         parts[index] = parts[index][0], parts[index][1][:, order], parts[index][2][:, order]
@@ -114,7 +114,7 @@ class Lvq(Method):
     """Start from the pooled prototypes' values."""
 
     name: ClassVar[str] = "lvq"
-    explores: ClassVar[bool] = True
+    explores = True
 
     prototypes: int = PROTOTYPES
 

@@ -26,15 +26,11 @@ class Promise:
         if len(returns) >= FIRST_LOOK:
             level = float(np.median([x[-max(5, len(x) // 5) :].mean() for x in self._returns]))
             floor = min(x[: len(returns)].mean() for x in self._returns)
-            # A source that began well shows no floor, so the level's own size must be missed too.
-            bar = min(
-                floor + constants.DISAPPOINTMENT * (level - floor),
-                level - constants.DISAPPOINTMENT * abs(level),
-            )
-            if returns.mean() + returns.std() / math.sqrt(len(returns)) <= bar:
-                problem.let_go(
-                    Kind.DISAPPOINTED,
-                    f"the head start was dropped, as {len(returns)} episodes earned {returns.mean():.4g} each, "
-                    f"where its sources came to earn {level:.4g}.",
-                )
+            # Scratch would earn the floor, so only a run hardly above it has nothing to lose. A source that
+            # began well shows no floor, so the level must also be missed by a share of its own size.
+            kept, earned = constants.DISAPPOINTMENT, returns.mean()
+            bar = min(floor + kept**2 * (level - floor), level - kept * abs(level))
+            if earned + returns.std() / math.sqrt(len(returns)) <= bar:
+                text = f"{len(returns)} episodes earned {earned:.4g} each, and its sources {level:.4g}."
+                problem.let_go(Kind.DISAPPOINTED, f"the head start was dropped, as {text}")
         return Review(episode=self._first + max(FIRST_LOOK, 2 * len(returns)))

@@ -14,7 +14,7 @@ class Resuming(Method):
 
     def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
         [task] = sources
-        edges, self.explores = task.solution.edges, True  # type: ignore[misc]
+        edges, self.explores = task.solution.edges, True
         if not problem.events:
             problem.note(Kind.RESUMED, f"went on from the stored task {task.name!r}.")
         if task.demonstration and learner.plans:
@@ -26,5 +26,5 @@ class Resuming(Method):
             borrowed = replace(edges, counts=0 * edges.counts)[edges.priors > 0]
             learner.set_models([replace(task, solution=replace(task.solution, edges=borrowed))])
         else:
-            self.explores = task.demonstration  # type: ignore[misc]
+            self.explores = task.demonstration
         return Review()

@@ -11,42 +11,42 @@ from wellworn.policies.options import OUTSIDE
 from wellworn.rng import below, uniform
 
 if TYPE_CHECKING:
-    from wellworn.learners.linear.learner import LinearLearner
+    from wellworn.learners.linear.core import LinearCore
 
 TIE = 1e-9  # relative: values that differ only by rounding tie, whatever the rewards' unit
 
 
 @inlined
-def permitted(learner: "LinearLearner", action: int) -> bool:
+def permitted(learner: "LinearCore", action: int) -> bool:
     return not learner.step.masked or learner.step.numbers[learner.step.width + action] != 0.0
 
 
 @inlined
-def action_of(learner: "LinearLearner", choice: int) -> int:
+def action_of(learner: "LinearCore", choice: int) -> int:
     if not learner.offers.count or choice < learner.actions:
         return choice
     return int(learner.offers.proposals[learner.place, choice - learner.actions])
 
 
 @inlined
-def can_run(learner: "LinearLearner", option: int) -> bool:
+def can_run(learner: "LinearCore", option: int) -> bool:
     """Whether an option may start, or go on, here."""
     action = learner.offers.proposals[learner.place, option]
     return action != OUTSIDE and permitted(learner, action) and learner.admits(option)
 
 
 @inlined
-def _all_open(learner: "LinearLearner") -> bool:
+def _all_open(learner: "LinearCore") -> bool:
     return not learner.step.masked and not learner.offers.count
 
 
 @inlined
-def candidate(learner: "LinearLearner", index: int) -> int:
+def candidate(learner: "LinearCore", index: int) -> int:
     return index if _all_open(learner) else int(learner.candidates[index])
 
 
 @inlined
-def list_candidates(learner: "LinearLearner") -> None:
+def list_candidates(learner: "LinearCore") -> None:
     if _all_open(learner):
         learner.candidate_count = learner.actions
         return
@@ -63,7 +63,7 @@ def list_candidates(learner: "LinearLearner") -> None:
 
 
 @inlined
-def evaluate(learner: "LinearLearner") -> float:
+def evaluate(learner: "LinearCore") -> float:
     """Fill in the candidates' values, and return the best. With none, as at an ending, that is 0."""
     best = second = -math.inf
     leader = 0
@@ -76,7 +76,7 @@ def evaluate(learner: "LinearLearner") -> float:
 
 
 @inlined
-def _greedy(learner: "LinearLearner", best: float) -> int:
+def _greedy(learner: "LinearCore", best: float) -> int:
     """Break ties at random, unless options go first: they know where they are going."""
     enough, values = best - TIE * abs(best), learner.values
     if learner.runner_up < enough:
@@ -99,7 +99,7 @@ def _greedy(learner: "LinearLearner", best: float) -> int:
 
 
 @kernel
-def _guided(learner: "LinearLearner", best: float) -> int:
+def _guided(learner: "LinearCore", best: float) -> int:
     """The guide's best primitive. Where the guide has no preference, the learner's own greedy choice."""
     guide = learner.exploration.guides[learner.exploration.guide]
     choice, highest, lowest = 0, -math.inf, math.inf
@@ -112,7 +112,7 @@ def _guided(learner: "LinearLearner", best: float) -> int:
 
 
 @inlined
-def choose(learner: "LinearLearner", best: float, running: bool) -> int:
+def choose(learner: "LinearCore", best: float, running: bool) -> int:
     """The next choice, after `evaluate`. An option that is `running` goes on until something looks better."""
     if not learner.candidate_count:
         return learner.choice

@@ -1,41 +1,27 @@
-"""What Q-learning, Sarsa(λ) and sweeping share: values in a table or tiles, options, masks and guides.
+"""What Q-learning, Sarsa(λ) and sweeping share: values in a table or tiles, options, masks and guides."""
 
-A subclass adds `update`, which learns from one step and makes the next choice.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from wellworn.arrays import Array, Floats, Ints, grown
-from wellworn.compiled import TERMINATED
 from wellworn.core.counts import Edges
 from wellworn.core.events import Event
 from wellworn.core.protocols import Blend, Problem, Values
-from wellworn.core.replay import ENDED, NEVER, ReplayBuffer, TimeStep
+from wellworn.core.replay import NEVER, TimeStep
 from wellworn.core.solution import Solution, Source
 from wellworn.errors import WellwornError
 from wellworn.kernels.structs import (
-    FixedBool,
-    FixedFloat,
-    FixedInt,
-    FlagMatrix,
-    IntVector,
-    Matrix,
-    RandomState,
-    Struct,
-    Vector,
     entry,
-    method,
 )
-from wellworn.learners.linear.choosing import can_run, permitted
+from wellworn.learners.linear.core import LinearCore
 from wellworn.learners.linear.exploration import Exploration
 from wellworn.learners.linear.offers import Offers
-from wellworn.learners.linear.stepping import RESET, STALLED, Replay, react, replay
-from wellworn.learners.linear.updates import linear_value
+from wellworn.learners.linear.stepping import RESET, STALLED, Replay, advance, react, replay
 from wellworn.learners.representation import Coder
-from wellworn.policies.options import STEP_CAP
 from wellworn.policies.policy import Policy
 from wellworn.policies.table import ABSENT, Table, TablePolicy
 from wellworn.policies.tiles import TilePolicy, Tiles
@@ -46,42 +32,8 @@ MAX_GAMMA = 1 - 1e-6  # at 1, a free loop would tie with the way to the goal
 FIRST_ROWS = 64
 
 
-class LinearLearner(Struct):
-    """A choice is a primitive action (0 to `actions` - 1) or an option (the numbers after that)."""
-
-    buffer: ReplayBuffer
-    step: TimeStep
-    gamma: FixedFloat
-    actions: FixedInt
-    points: Matrix  # each action's numbers
-    random: RandomState
-    exploration: Exploration
-    offers: Offers
-
-    tiled: FixedBool
-    table: Table
-    tiles: Tiles
-    weights: Matrix  # (rows, choices)
-    allowed: FlagMatrix  # for a table: what each row's mask last allowed
-    prepares_rows: FixedBool  # whether Python must fill in each new row of a table
-    awaits_point: FixedBool  # whether Python must work out the features at each step on tiles
-    has_point: bool
-    point: Vector
-
-    rows: IntVector  # active for the present state
-    past_rows: IntVector  # active where the choice now awaiting its update was made
-    place: int  # in `offers`; for a table, the row
-    past_place: int
-    candidates: IntVector  # the choices open now, primitives first
-    values: Vector  # theirs
-    candidate_count: int
-    leader: int  # the index of the best
-    runner_up: float  # the second best value
-    choice: int
-    choice_steps: int
-    action: int  # the one to take next, or RESET
-    forced: int  # in a replay, the action that was taken; else -1
-    replaying: FixedBool
+class LinearLearner(LinearCore):
+    """The Python half: room for values, replaying, and the verbs of a head start."""
 
     name, plans = "", False
 
@@ -96,7 +48,6 @@ class LinearLearner(Struct):
         self.point = np.zeros(len(problem.features.names))
         self.prior: Values | None = None
         self.guides: Sequence[Values] = ()
-        self.skills: tuple[Skill, ...] = ()  # all that it has been offered
         self.set_options(())
 
     @property
@@ -107,78 +58,21 @@ class LinearLearner(Struct):
     def coder(self) -> Coder:
         return self.tiles if self.tiled else self.table
 
-    # Compiled, for a subclass to add to or replace.
+    # What a run asks of it.
 
-    @method
-    def is_ready(self) -> bool:
-        """Whether the present step can be learnt from without `make_ready`."""
-        return True
+    def stepper(self) -> tuple[Callable[[float, int], int], Callable[[int], Any]]:
+        actions, compiled = self.problem.actions, entry(advance, type(self), types.float64, types.int64)
+        return partial(
+            compiled, self
+        ), actions.__getitem__ if actions.first is None else actions.first.__add__
 
-    @method
-    def update(self, gain: float, discount: float, running: bool) -> int:
-        """Learn that the last choice earned `gain`, and return the next. An ending has the `discount` 0."""
-        raise NotImplementedError
+    def catch_up(self) -> None:
+        if self.behind:
+            self.absorb()
 
-    @method
-    def arrive(self) -> None:
-        if self.step.masked and not self.tiled:
-            for action in range(self.actions):
-                self.allowed[self.place, action] = permitted(self, action)
-
-    @method
-    def value_of(self, choice: int) -> float:
-        if self.tiled:
-            return linear_value(self.weights, self.rows, choice)
-        return float(self.weights[np.uint64(self.place), np.uint64(choice)])
-
-    @method
-    def discount_ahead(self) -> float:
-        """A time limit is no termination: the value beyond it still counts."""
-        return 0.0 if self.step.flags & TERMINATED else self.gamma
-
-    @method
-    def may_go_on(self) -> bool:
-        """Whether an option is running that can take another step."""
-        if not self.offers.count or self.choice < self.actions or self.step.flags & ENDED or self.forced >= 0:
-            return False
-        self.choice_steps += 1
-        return self.choice_steps < STEP_CAP and can_run(self, self.choice - self.actions)
-
-    @method
-    def settle_on(self, choice: int) -> None:
-        self.choice, self.past_place = choice, self.place
-        for index in range(len(self.rows)):
-            self.past_rows[index] = self.rows[index]
-
-    # Intra-option learning (Sutton, Precup and Singh, 1999): each step teaches its action, and every option
-    # that would have taken it.
-
-    @method
-    def learn(self) -> None:
-        self.settle_on(self.update(self.step.reward, self.discount_ahead(), self.may_go_on()))
-
-    @method
-    def pupil_count(self) -> int:
-        return 1 + int(self.offers.offered[self.past_place, 0]) if self.offers.count else 1
-
-    @method
-    def pupil(self, index: int) -> int:
-        """The choices that the step teaches, in turn; -1 for none."""
-        if index == 0:
-            return self.action
-        option = self.offers.offered[self.past_place, index]
-        agrees = self.offers.proposals[self.past_place, option] == self.action
-        return int(self.actions + option) if agrees else -1
-
-    @method
-    def admits(self, option: int) -> bool:
-        return True
-
-    @method
-    def favours_options(self) -> bool:
-        return True
-
-    # The `Learner` protocol, and replaying.
+    def unaided(self, classes: Mapping[str, type], random: Array) -> Any:
+        coder = self.tiles if self.tiled else Table(self.problem.features.observations)
+        return classes[self.name](self.problem, coder, random)
 
     def respond(self, step: TimeStep) -> Any:
         while entry(react, type(self))(self) == STALLED:
@@ -191,6 +85,13 @@ class LinearLearner(Struct):
     def result(self) -> tuple[Policy, Edges | None]:
         """The policy, and the model between its rows if the learner keeps one."""
         return self.policy(), None
+
+    def explorer_wait(self) -> int:
+        """The steps for which the head start is followed before the explorer gets its share."""
+        return 0
+
+    def has_head_start(self) -> bool:
+        return bool(self.prior or self.offers.count or len(self.exploration.guides))
 
     def conclusions(self) -> list[Event]:
         """What the learner itself now holds of its head start."""
@@ -301,7 +202,6 @@ class LinearLearner(Struct):
 
     def set_options(self, skills: Sequence[Skill]) -> None:
         features, self.offers = self.problem.features, Offers(skills)
-        self.skills = tuple(skills) or self.skills
         self.candidates, self.values = np.zeros((2, self.actions + len(skills)))
         plain = features.kind == "observation" and not features.observations.text.any()
         self.awaits_point, self.choice = bool(skills and self.tiled and not plain), 0
@@ -340,6 +240,13 @@ class LinearLearner(Struct):
             raise WellwornError(f"There is no guide {guide!r} to follow. Call set_guides first.")
         exploration.guide, exploration.guide_share = guide, exploring
         exploration.follow_first, exploration.follow_decay = chance, decay
+
+    def drop_prior(self) -> None:
+        raise NotImplementedError
+
+    def drop_guides(self) -> None:
+        self.set_guides(())
+        self.exploration.follow = self.exploration.follow_first = self.exploration.guide_share = 0.0
 
     def probe(self, steps: int) -> None:
         self.exploration.random_steps = steps

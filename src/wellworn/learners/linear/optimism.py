@@ -1,4 +1,4 @@
-"""What the unknown is worth to a learner without a model. It follows the rewards seen, whatever their unit."""
+"""What the unknown is worth to a learner without a model. It follows the rewards seen, in any unit."""
 
 import math
 from dataclasses import dataclass

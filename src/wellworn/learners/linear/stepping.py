@@ -15,7 +15,7 @@ from wellworn.policies.table import ABSENT, add_row, find_slot
 from wellworn.policies.tiles import activate
 
 if TYPE_CHECKING:
-    from wellworn.learners.linear.learner import LinearLearner
+    from wellworn.learners.linear.core import LinearCore
 
 # In place of an action: the episode is over; the step was learnt from, and a review is due; it was only
 # recorded, as Python must first make the learner ready; it was bad, and left no trace.
@@ -23,13 +23,13 @@ RESET, REVIEW, STALLED, BAD = -1, -2, -3, -4
 
 
 @kernel
-def advance(learner: "LinearLearner", reward: float, flags: int) -> int:
+def advance(learner: "LinearCore", reward: float, flags: int) -> int:
     """Record the step whose numbers are in `learner.step`, learn from it, and return the next action."""
     return advance_inline(learner, reward, flags)
 
 
 @inlined
-def advance_inline(learner: "LinearLearner", reward: float, flags: int) -> int:
+def advance_inline(learner: "LinearCore", reward: float, flags: int) -> int:
     step, action = learner.step, np.uint64(max(learner.action, 0))
     for column in range(len(step.action)):
         step.action[column] = learner.points[action, column]
@@ -42,13 +42,13 @@ def advance_inline(learner: "LinearLearner", reward: float, flags: int) -> int:
 
 
 @kernel
-def react(learner: "LinearLearner") -> int:
+def react(learner: "LinearCore") -> int:
     """The same for a step that has been recorded already."""
     return _react(learner)
 
 
 @inlined
-def _react(learner: "LinearLearner") -> int:
+def _react(learner: "LinearCore") -> int:
     if not (learner.is_ready() and _locate(learner)):
         return STALLED
     list_candidates(learner)
@@ -63,7 +63,7 @@ def _react(learner: "LinearLearner") -> int:
 
 
 @inlined
-def _locate(learner: "LinearLearner") -> bool:
+def _locate(learner: "LinearCore") -> bool:
     """Find the state's rows and options, unless that takes Python."""
     if learner.tiled:
         return _locate_in_tiles(learner)
@@ -79,7 +79,7 @@ def _locate(learner: "LinearLearner") -> bool:
 
 
 @kernel
-def _locate_in_tiles(learner: "LinearLearner") -> bool:
+def _locate_in_tiles(learner: "LinearCore") -> bool:
     if learner.awaits_point and not learner.has_point:
         return False
     learner.has_point = False
@@ -107,7 +107,7 @@ class Replay(Struct):
 
 
 @kernel
-def replay(learner: "LinearLearner", steps: Replay) -> bool:
+def replay(learner: "LinearCore", steps: Replay) -> bool:
     """Learn from the steps as if the learner had chosen them. False if it stalled, at `steps.position`."""
     step = learner.step
     while steps.position < len(steps.flags):

@@ -90,8 +90,7 @@ class TemporalDifference(LinearLearner):
 
     def drop_prior(self) -> None:
         self.prior = None
-        self.set_guides(())
-        self.exploration.follow = self.exploration.follow_first = self.exploration.guide_share = 0.0
+        self.drop_guides()
         self.set_options(())
 
     def policy(self) -> Policy:

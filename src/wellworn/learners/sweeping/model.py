@@ -1,4 +1,4 @@
-"""A counted model of a table's transitions. A pair is a row with a choice, and an edge one of its outcomes."""
+"""A counted model of a table's transitions. A pair is a row with a choice, and an edge one outcome."""
 
 import numpy as np
 

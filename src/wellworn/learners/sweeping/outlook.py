@@ -40,8 +40,7 @@ class Outlook(Struct):
     best_case: FixedFloat
     unseen: FixedFloat  # tries' worth of the best case
 
-    source_shift: FixedFloat  # by which real outcomes are usually worth more than the sources say
-    source_bonus: FixedFloat  # for the size of their errors
+    shifts: Vector  # for each row: by which real outcomes are usually worth more than the sources say
     source_confidence: FixedFloat
     doubt: FixedFloat  # the share of the best case in a pair that only they have tried
     searching: FixedBool  # whether a row that has not been entered counts as unknown
@@ -73,7 +72,7 @@ def _has_data(model: Model, row: int) -> bool:
 
 @kernel
 def price(model: Model, plan: Plan, outlook: Outlook, row: int, choice: int) -> None:
-    """Set a pair's base and flows. An edge back to its own row is solved here, as sweeps would creep on it."""
+    """Set a pair's base and flows. An edge back to its own row is solved here, as sweeps creep on it."""
     pooled, total, edge = model.pooled, model.pairs[row, choice, TOTAL], model.first_out[row, choice]
     if not total or (outlook.searching and not model.visits[row, ENTERED]):
         base, kept = outlook.first_values[row, choice], 0.0
@@ -83,12 +82,12 @@ def price(model: Model, plan: Plan, outlook: Outlook, row: int, choice: int) -> 
             base = outlook.unknown
     else:
         borrowed = model.pairs[row, choice, BORROWED]
-        base = borrowed * (outlook.source_shift + outlook.source_bonus)
+        base = borrowed * outlook.shifts[row] if row < len(outlook.shifts) else 0.0
         confidence = outlook.confidence + borrowed * (outlook.source_confidence - outlook.confidence)
         if confidence:
             variance = outcome_variance(model, outlook.worth, row, choice) + outlook.noise / total
             base += confidence * math.sqrt(variance / total)
-        hoped = outlook.unseen * (1.0 - borrowed) / (total + outlook.unseen)
+        hoped = outlook.unseen * (1.0 - borrowed) / (total**2 + outlook.unseen)
         hoped = hoped if model.pairs[row, choice, TRIES] else outlook.doubt
         base, kept = (1.0 - hoped) * base + hoped * outlook.best_case, (1.0 - hoped) / total
     leaving = 1.0
@@ -113,17 +112,18 @@ def price_all(model: Model, plan: Plan, outlook: Outlook, rows: int) -> None:
 
 
 @kernel
-def usual_noise(model: Model, worth: Floats, rows: int) -> tuple[float, float]:
+def usual_noise(model: Model, worth: Floats, rows: int, lent: float) -> tuple[float, float]:
     """Over the pairs with several tries: the mean variance of an outcome's worth, and the chance that two
-    tries differ."""
+    tries differ. A pair that owes its tries to the sources has the weight `lent`."""
     noise = differing = repeated = 0.0
     for row in range(rows):
         for choice in range(model.choices):
             total = model.pairs[row, choice, TOTAL]
             if total >= 2.0:
                 variance = outcome_variance(model, worth, row, choice)
-                noise, repeated = noise + variance * total / (total - 1.0), repeated + 1.0
-                differing += variance > 0.0
+                weight = 1.0 if model.pairs[row, choice, TRIES] >= 2.0 else lent
+                noise, repeated = noise + weight * variance * total / (total - 1.0), repeated + weight
+                differing += weight * (variance > 0.0)
     return noise / max(repeated, 1.0), (differing + 1.0) / (repeated + 1.0)
 
 

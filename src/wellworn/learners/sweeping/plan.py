@@ -1,8 +1,8 @@
 """Values on a model, and prioritised sweeping to keep them current.
 
-Whatever a plan assumes of the unknown, a pair is worth its `base` plus its edges' `flows` times their targets'
-values. Sweeps use small backups (van Seijen and Sutton, 2013): a change in one state's value reaches each
-predecessor through a single edge.
+Whatever a plan assumes of the unknown, a pair is worth its `base` plus its edges' `flows` times their
+targets' values. Sweeps use small backups (van Seijen and Sutton, 2013): a change in one state's value
+reaches each predecessor through a single edge.
 """
 
 import math

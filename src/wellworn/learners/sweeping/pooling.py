@@ -43,9 +43,9 @@ class Pool(Struct):
     most_mass: FixedFloat  # that the sources may have at a pair that has been tried
     surprises: int
 
-    def __init__(self) -> None:
+    def __init__(self, judged: bool = False) -> None:
         super().__init__(tallies=np.zeros((0, 0, 4)), totals=np.zeros((0, 0)), most_mass=math.inf)
-        self.shares, self.weights = np.zeros((2, 0))
+        self.judged, (self.shares, self.weights) = judged, np.zeros((2, 0))
 
 
 @inlined

@@ -14,7 +14,7 @@ STRAY = 0.02  # the least chance of any outcome, so that one odd step decides no
 
 
 class TableSource:
-    """`order` gives its action for each of the new task's."""
+    """`order` gives its action for each of the new task's, and `scale` turns its rewards into that one's."""
 
     def __init__(self, source: Source, rows: Ints, gamma: float) -> None:
         policy, edges = source.policy, source.solution.edges
@@ -22,6 +22,8 @@ class TableSource:
         assert edges is not None
         self.name, self.demonstration, self.actions = source.name, source.demonstration, policy.actions.n
         self.order, pairs = np.arange(self.actions), edges.pairs(self.actions)
+        self.policy, self.table_rows, self.scale = policy, rows, 1.0
+        self.succeeded = bool(source.solution.episodes["success"].any())
         acted = np.unique(edges.origins)
         self.rows, self.allowed = rows[acted], policy.allowed[acted]
         totals = np.bincount(pairs, edges.masses)[pairs]
@@ -41,14 +43,14 @@ class TableSource:
         ends = edges.discounts < source.solution.gamma / 2
         seen = edges.counts > 0
         self.ends_by_state = not np.isin(edges.targets[ends & seen], edges.targets[~ends & seen]).any()
-        self._moves: tuple[Ints, Floats, Floats] | None = None
+        self._moves: tuple[Array, Array, Array] | None = None
 
     def matched_links(self) -> Ints:
         links = self.links.copy()
         links[:, CHOICE] = np.argsort(self.order)[links[:, CHOICE]]
         return links
 
-    def _index_moves(self) -> tuple[Ints, Floats, Floats]:
+    def _index_moves(self) -> tuple[Array, Array, Array]:
         """The sorted codes of its moves, each old action's mass on them, and each pair's whole mass."""
         origins, choices, masses = self.links[:, ORIGIN], self.links[:, CHOICE], self.tallies[:, MASS]
         moves, index = np.unique(origins * MAX_ROWS + self.links[:, TARGET], return_inverse=True)
