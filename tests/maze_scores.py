@@ -5,7 +5,8 @@ import numpy as np
 
 from wellworn.arrays import Array, Floats, Ints
 from wellworn.core.run import Run
-from wellworn.reproductions.lvq_maze.scoring import maze_of, state_numbers
+from wellworn.reproductions.lvq_maze.scoring import maze_of
+from wellworn.tasks.maze.states import state_numbers
 
 
 class Mirrored(gym.ObservationWrapper[Array, int, Array]):

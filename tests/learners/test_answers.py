@@ -8,12 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from small_envs import Scripted, optimal_values
-from wellworn.transfer.method import Method
 
 import wellworn as ww
-from wellworn import transfer
-from wellworn.learners.linear.updates import smdp_target
 from wellworn.learners.sweeping.heap import Heap, pop, push
+from wellworn.papers.ilpss.method import IlpssPaper
 from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.skill import Region, Skill
 
@@ -36,32 +34,34 @@ def skill(action, centre, radius):
     )
 
 
-@pytest.fixture
-def learn_with(monkeypatch):
-    """`learn` with given skills, in the published or the repaired way, and perhaps given first values."""
+@dataclass
+class Given(ww.Method):
+    skills: list
+    first_values: object
 
-    def learn(env, skills, published, first_values=None, **arguments):
-        @dataclass
-        class Given(Method):
-            reuses = True
+    def choose_sources(self, shelf, problem, random):
+        return shelf.latest()
 
-            def skills(self):
-                return skills
+    def start(self, learner, sources, problem):
+        learner.set_options(self.skills)
+        if self.first_values:
+            learner.set_values(ww.Values(self.first_values, sources[0].solution.states))
+        return ww.Review()
 
-            def start(self, agent):
-                agents.append(agent)
-                if first_values:
-                    agent.start_table_from(first_values)
 
-        Given.published, agents, library = published, [], ww.Library()
-        features = arguments.get("features")
-        library.add(ww.learn(env, steps=1, features=features))
-        monkeypatch.setattr(transfer.method, "Given", Given, raising=False)
-        monkeypatch.setitem(transfer.METHODS, "given", "transfer.method:Given")
-        getattr(env, "taken", []).clear()
-        return ww.learn(env, library=library, method="given", seed=0, **arguments), agents[0]
+class GivenAsPublished(Given):
+    learners = IlpssPaper.learners
 
-    return learn
+
+def learn_with(env, skills, published, first_values=None, seed=0, **arguments):
+    """The run, and the raw values of all its choices, with given skills and perhaps given first values."""
+    library = ww.Library()
+    library.add(ww.learn(env, steps=1, features=arguments.get("features")))
+    getattr(env, "taken", []).clear()
+    method = (GivenAsPublished if published else Given)(skills, first_values)
+    run = ww.learn(env, library=library, method=method, seed=seed, **arguments)
+    learner = run.training.learner
+    return run, learner.planner.plan.q if learner.name == "sweeping" else learner.weights
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -93,7 +93,7 @@ def test_every_action_value_is_exact_in_a_certain_world(learner):
 
 @pytest.mark.parametrize("published", [False, True])
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_options_leave_the_answer_as_it_is(learn_with, learner, published):
+def test_options_leave_the_answer_as_it_is(learner, published):
     env, truth = room()
     skills = [skill(1, (2, 3), 2.1), skill(0, (2, 2), 9), skill(2, (1, 5), 1.5)]
     run, _ = learn_with(env, skills, published, steps=300_000, learner=learner, gamma=0.9)
@@ -105,42 +105,45 @@ def test_options_leave_the_answer_as_it_is(learn_with, learner, published):
         assert truth[*cell, run.policy(cell)] == pytest.approx(truth[*cell].max())
 
 
-def test_smdp_target():
-    earned = 1 + 0.5 * 2 + 0.25 * 8
-    assert smdp_target(earned, 0.125, 16.0, False) == 6
-    assert smdp_target(earned, 0.125, 16.0, True) == 4
-
-
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", ["q", "sarsa"])
 @pytest.mark.parametrize(("terminates", "target"), [(False, 6), (True, 4)])
-def test_an_option_is_updated_over_its_whole_length(learn_with, learner, terminates, target):
-    """It earns 1, 2 and 8. In the state where it ends, an option worth 100 cannot start."""
+def test_an_option_is_updated_over_its_whole_length(learner, terminates, target):
+    """It earns 1, 2 and 8, at a discount of a half. The state where it ends is worth 16."""
     env = Scripted(lambda state, action: (state + 1, [1, 2, 8][state], terminates and state == 2), 4, limit=3)
+    chosen = {"learner": learner, "gamma": 0.5, "alpha": 1, "epsilon": 0, "features": lambda x: [x]}
+    option_values = set()
+    for seed in range(8):  # the option ties with its action, so only some seeds start it
+        run, values = learn_with(
+            env, [skill(0, [1], 1.5)], True, lambda x: np.full((len(x), 1), 16.0), seed, episodes=1, **chosen
+        )
+        if run.transitions.options[0] == 0:
+            option_values.add(values[0, 1])
+    assert option_values == {target}
 
-    def first_values(states):
-        return np.array([[16, 100] if state == 3 else [0, 50] for state in states[:, 0]], float)
 
-    chosen = {"learner": learner, "gamma": 0.5, "alpha": 1, "epsilon": 0, "initial_value": 0}
-    _, agent = learn_with(
-        env, [skill(0, [1], 1.5)], True, first_values, episodes=1, features=lambda x: [x], **chosen
+def test_a_model_of_whole_options_plans_through_them():
+    """A corridor that only the option's action walks: its value at the start is the discounted prize."""
+    env = Scripted(
+        lambda state, action: (state + action, 8.0 * (state + action == 3), state + action == 3), 4, 2, 20
     )
-    assert agent.weights[0, 1] == target
+    _, values = learn_with(env, [skill(1, [1], 1.5)], True, episodes=30, gamma=0.5, features=lambda x: [x])
+    assert values[0, 2] == pytest.approx(2, rel=0.05)
 
 
-def test_intra_option_learning_teaches_options_that_were_not_running(learn_with):
+def test_intra_option_learning_teaches_options_that_were_not_running():
     env = Scripted(lambda state, action: (1, 3.0, True), 2)
     skills = [skill(0, [0], 0.5), skill(0, [0], 0.5)]
     chosen = {"learner": "q", "alpha": 1, "initial_value": 0, "features": lambda x: [x]}
-    _, agent = learn_with(env, skills, False, episodes=1, **chosen)
-    assert agent.weights[0].tolist() == [3, 3, 3]
+    _, values = learn_with(env, skills, False, episodes=1, **chosen)
+    assert values[0].tolist() == [3, 3, 3]
 
 
 @pytest.mark.parametrize("published", [False, True])
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_a_masked_action_is_never_taken_and_never_bootstrapped(learn_with, learner, published):
+def test_a_masked_action_is_never_taken_and_never_bootstrapped(learner, published):
     env = Scripted(lambda state, action: (1, 0.0, False), 2, 3, limit=1, mask=lambda state: [0, 1, 1])
     chosen = {"learner": learner, "gamma": 0.5, "alpha": 1, "epsilon": 0.5, "initial_value": 0}
-    run, agent = learn_with(
+    run, values = learn_with(
         env,
         [skill(0, [0], 5)],
         published,
@@ -152,10 +155,10 @@ def test_a_masked_action_is_never_taken_and_never_bootstrapped(learn_with, learn
     assert {action for _, action in env.taken} == {1, 2}
     assert run.policy(0, {"action_mask": np.array([0, 0, 1])}) == 2
     if learner != "sweeping":  # whose final values no longer use the untried state's first values
-        assert agent.weights[0, 1:3].tolist() == [0.5, 0.5]
+        assert values[0, 1:3].tolist() == [0.5, 0.5]
 
 
-def test_an_option_that_pushes_into_a_wall_ends(learn_with):
+def test_an_option_that_pushes_into_a_wall_ends():
     run, _ = learn_with(gym.make("CliffWalking-v1"), [skill(3, (2, 5), 20)], True, episodes=20, learner="q")
     assert len(run.episodes) == 20
     assert run.episodes["steps"].max() < 10_000

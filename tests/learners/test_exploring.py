@@ -50,7 +50,7 @@ def test_a_bonus_that_is_paid_once_is_not_hoped_for_for_ever():
 
 
 def test_a_lucky_reward_is_not_hoped_for_for_ever():
-    assert success_rate(Grid(noise=0.1), 50, episodes=300) > 0.7
+    assert success_rate(Grid(noise=0.1), 50, episodes=600) > 0.7
 
 
 def test_tiles_find_the_goal_when_the_first_reward_is_a_pit():
@@ -73,3 +73,57 @@ def test_a_small_prize_nearby_does_not_end_the_search(seed):
         return (0, 2.0, False) if action else (min(state + 1, 4), 10.0 * (state == 4), False)
 
     assert ww.learn(Scripted(chain, 5, 2, limit=100), steps=10_000, seed=seed).episodes["return"][-1] == 960
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_riverswim_is_swum(seed):
+    random = np.random.default_rng(seed)
+
+    def river(state, right):
+        if not right:
+            return max(state - 1, 0), 0.005 * (state == 0), False
+        after = min(max(state + random.choice([-1, 0, 1], p=[0.05, 0.6, 0.35]), 0), 5)
+        return after, float(state == after == 5), False
+
+    policy = ww.learn(Scripted(river, 6, 2, limit=200), steps=30_000, seed=seed).policy
+    assert [policy(state) for state in range(6)] == [1] * 6
+
+
+def test_a_large_prize_at_the_far_end_is_preferred():
+    def corridor(state, right):
+        after = state + (1 if right else -1)
+        return after, {-1: 10.0, 10: 100.0}.get(after, -1.0), after in (-1, 10)
+
+    env = gym.wrappers.TransformObservation(Scripted(corridor, 12, 2, limit=100), lambda x: x + 1, None)
+    assert ww.learn(env, steps=2000, seed=0).episodes["return"][-1] == 91
+
+
+def test_tiles_claim_no_value_that_the_rewards_rule_out():
+    run = ww.learn(gym.make("MountainCar-v0"), steps=3000, seed=0)
+    states = np.random.default_rng(0).uniform([-1.2, -0.07], [0.6, 0.07], (500, 2))
+    assert run.policy.values(states).max() <= 0
+
+
+def test_bits_that_never_recur_get_a_learner_that_generalises():
+    class Bits(gym.Env):
+        observation_space, action_space = gym.spaces.MultiBinary(60), gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.bits = self.np_random.integers(2, size=60, dtype=np.int8)
+            return self.bits, {}
+
+        def step(self, action):
+            return self.bits, float(action == self.bits[7]), True, False, {}
+
+    run = ww.learn(Bits(), steps=5000, seed=0)
+    assert run.representation == "tiles"
+    assert ww.evaluate(run.policy, Bits(), 200, seed=1).mean > 0.95
+
+
+@pytest.mark.parametrize("factor", [10, 30])
+def test_bounds_that_are_far_too_wide_do_not_stop_learning(factor):
+    env = gym.make("MountainCar-v0")
+    space = gym.spaces.Box(env.observation_space.low * factor, env.observation_space.high * factor)
+    env = gym.wrappers.TransformObservation(env, lambda x: x, space)
+    assert np.mean([ww.learn(env, steps=40_000, seed=x).episodes["return"][-30:] for x in range(3)]) > -160

@@ -190,7 +190,7 @@ def test_a_huge_discrete_space_is_hashed():
 
 def test_the_representation_can_be_overridden():
     tiled = ww.learn(gym.make("wellworn/Rooms-v0"), steps=100, representation="tiles", tilings=3)
-    assert tiled.policy.coder.rows(np.ones((1, 2))).shape == (1, 3)
+    assert tiled.policy.tiles.rows(np.ones((1, 2))).shape == (1, 3)
     assert ww.learn(gym.make("MountainCar-v0"), steps=500, representation="table").representation == "table"
 
 

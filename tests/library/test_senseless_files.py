@@ -192,7 +192,7 @@ def task_with(**changes):
     ("file", "kind", "name", "change"),
     [
         ("table", "task", "last", changing("edges.targets", lambda x: x + 1000)),
-        ("table", "task", "last", changing("edges.choices", lambda x: x + 1)),
+        ("table", "task", "last", changing("edges.choices", lambda x: x + 4)),
         ("table", "task", "last", changing("edges.discounts", lambda x: x + 1)),
         ("table", "task", "last", changing("table", lambda x: x + 1000)),
         ("table", "task", "last", changing("table", np.zeros_like)),

@@ -48,13 +48,13 @@ def test_actions_are_distinct_inside_the_space_and_found_again(space, grid):
     actions = Actions(stored(space), grid)
     every = [actions[index] for index in range(actions.n)]
     assert all(map(space.contains, every))
-    assert actions.indices(every).tolist() == list(range(actions.n))
+    assert actions.indices(actions.encode(every)).tolist() == list(range(actions.n))
     space.seed(0)
     sample = space.sample()
     gaps = np.abs(np.array(every, float) - np.array(sample, float)).reshape(actions.n, -1).sum(axis=1)
-    assert gaps[actions.indices([sample])[0]] <= gaps.min() + isinstance(space, spaces.Box) * (
-        space.dtype == np.uint8
-    )
+    assert gaps[actions.indices(actions.encode([sample]))[0]] <= gaps.min() + isinstance(
+        space, spaces.Box
+    ) * (space.dtype == np.uint8)
 
 
 def test_offset_and_joint_actions():
@@ -63,8 +63,8 @@ def test_offset_and_joint_actions():
     assert [tuple(joint[index]) for index in range(joint.n)] == [(a, b) for a in (0, 1) for b in (0, 1, 2)]
     assert joint.mask((np.array([0, 1]), np.array([1, 0, 1]))).tolist() == [0, 0, 0, 1, 0, 1]
     for outside in 9, 12, 10.5, np.nan, "up":
-        with pytest.raises(ww.WellwornError, match="outside"):
-            offset.indices([outside])
+        with pytest.raises(ww.WellwornError, match=r"outside|NaN"):
+            offset.encode([outside])
 
 
 class Part(enum.StrEnum):
@@ -109,7 +109,7 @@ def test_an_observation_outside_its_space_is_refused(space, observation):
         (Actions, spaces.Discrete(10**12)),
         (Actions, spaces.MultiBinary(10**12)),
         (Actions, spaces.MultiDiscrete([10**9] * 4000)),
-        (Actions, spaces.Box(-1, 1, (17,))),
+        (lambda space: Actions(space).n, spaces.Box(-1, 1, (17,))),
         (lambda space: Actions(space, 10**12), spaces.Box(-1, 1, (1,))),
     ],
 )
@@ -204,5 +204,5 @@ def test_boundless_boxes_give_finite_features(bound):
     space = spaces.Box(-bound, bound, (4,))
     env, library = gym.wrappers.TransformObservation(gym.make("CartPole-v1"), np.copy, space), ww.Library()
     policy = library.add(ww.learn(env, steps=500, seed=0)).policy
-    assert np.isfinite(policy.coder.high - policy.coder.low).all()
+    assert np.isfinite(policy.tiles.high - policy.tiles.low).all()
     assert np.isfinite(policy.features(library.tasks[0].solution.states)).all()

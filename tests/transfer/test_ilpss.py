@@ -57,13 +57,13 @@ def test_the_gain_on_tiles_comes_from_the_fragments(cars, monkeypatch):
     coasting = [
         replace(x, fragment=replace(x.fragment, actions=np.ones(len(x.fragment)))) for x in cars.skills
     ]
-    monkeypatch.setattr(Ilpss, "find_skills", lambda self: coasting)
+    monkeypatch.setattr(Ilpss, "find_skills", lambda *_: coasting)
     assert helped < 160 < mean_steps(car(), cars, "ilpss", episodes=5)
 
 
 def test_wrong_skills_are_withdrawn_and_the_task_is_still_solved(cars):
     run = ww.learn(car(reverse=True), library=cars, method="ilpss", episodes=120, seed=0)
-    assert "withdrawn" in run.summary()
+    assert "dropped" in run.summary()
     assert run.episodes["steps"][-20:].mean() < 170
     assert run.policy.options.count == 0
 

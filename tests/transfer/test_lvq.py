@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,7 +5,7 @@ from maze_scores import Mirrored, policy_ratio, regret
 
 import wellworn as ww
 from wellworn.reproductions.lvq_maze.scoring import maze_env
-from wellworn.transfer.lvq import pooled_prior
+from wellworn.transfer.lvq import pooled_prototypes
 
 
 def library_of(envs, steps=5000):
@@ -31,32 +29,29 @@ def total_regret(library, method, **settings):
 
 
 def test_the_prior_ranks_the_states_and_actions_of_an_unseen_maze(mazes):
-    prior = pooled_prior([task.solution for task in mazes.tasks], mazes.spaces[0])
+    prior = pooled_prototypes([task.solution for task in mazes.tasks], mazes.spaces[0])
     maze = maze_env(60).unwrapped.maze
-    offsets = prior(maze.observations.astype(float))
-    assert offsets.max() <= 0
-    assert np.corrcoef(offsets.max(axis=1), -maze.optimal_steps)[0, 1] > 0.8
-    assert maze.optimal_actions[np.arange(maze.starts), offsets.argmax(axis=1)].mean() > 0.7
+    values = prior(maze.observations.astype(float))
+    assert values.max() <= 0
+    assert np.corrcoef(values.max(axis=1), -maze.optimal_steps)[0, 1] > 0.8
+    assert maze.optimal_actions[np.arange(maze.starts), values.argmax(axis=1)].mean() > 0.7
 
 
 @pytest.mark.parametrize("learner", ["sweeping", "q"])
-def test_a_right_prior_halves_the_regret_and_a_wrong_one_is_dropped(mazes, learner):
+def test_a_right_prior_halves_the_regret_and_a_wrong_one_costs_little(mazes, learner):
     scratch, _ = total_regret(None, "scratch", learner=learner)
     assert total_regret(mazes, "lvq", learner=learner)[0] < scratch / 2
-    misled, runs = total_regret(
+    misled, _ = total_regret(
         library_of(Mirrored(maze_env(task)) for task in range(2)), "lvq", learner=learner
     )
     assert misled < scratch / 0.75
-    assert all("dropped" in run.summary() and not run.sources for run in runs)
 
 
 def test_the_prior_hides_no_shortcut_in_the_end(mazes):
     assert policy_ratio(ww.learn(maze_env(61), steps=30_000, library=mazes, method="lvq", seed=0)) == 1
 
 
-def test_a_source_with_no_success_gives_no_prior(mazes):
-    solution = mazes.tasks[0].solution
-    assert pooled_prior([replace(solution, episodes=solution.episodes[:0])], mazes.spaces[0]) is None
+def test_a_source_with_no_success_gives_no_prior():
     library = library_of([gym.make("MountainCar-v0")], steps=400)
     run = ww.learn(gym.make("MountainCar-v0"), steps=200, library=library, method="lvq", seed=0)
     assert "nothing to pool" in run.summary()

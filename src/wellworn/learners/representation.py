@@ -12,6 +12,7 @@ from wellworn.spaces.flat import Observations
 Coder = Table | Tiles
 FIRST_REVIEW, LAST_REVIEW = 100, 2**15
 LONG_ENOUGH = 400  # steps, in which states that can recur will have done so
+LOOSE = 8  # times the range seen
 
 
 def first_coder(observations: Observations, settings: Settings, inherited: Tiles | None) -> Coder:
@@ -42,11 +43,17 @@ def better_coder(
     """New tiles, if the present table or tiles do not suit the states seen."""
     states = np.vstack([steps.states, steps.next_states])
     if isinstance(coder, Tiles):
-        if _tiles_suit(coder, states):
+        # The first steps use little of even true bounds, so loose ones show only later.
+        strict = len(steps) >= LONG_ENOUGH and bool(
+            (np.abs([observations.low, observations.high]) < 1e30).all()
+        )
+        if _tiles_suit(coder, states) and not (strict and _are_loose(coder, observations, states)):
             return None
     elif not settings.wants_tiles and _table_suits(coder, observations, steps):
         return None
-    low, high = choose_ranges(observations, states)
+    else:
+        strict = False
+    low, high = choose_ranges(observations, states, LOOSE) if strict else choose_ranges(observations, states)
     tiles = Tiles.covering(observations, low, high + observations.discrete, settings.tiles, settings.tilings)
     return None if tiles == coder else tiles
 
@@ -57,6 +64,13 @@ def _tiles_suit(tiles: Tiles, states: np.ndarray) -> bool:
     spread = np.ptp(states, axis=0)
     lost = (spread > 0) & (spread < (tiles.high - tiles.low) / 1000)
     return not outside.any() and not lost.all()
+
+
+def _are_loose(tiles: Tiles, observations: Observations, states: np.ndarray) -> bool:
+    """Whether the tiles span some declared bounds, and the states use little of each such range."""
+    declared = (tiles.low == observations.low) & (tiles.high == observations.high)
+    unused = LOOSE * np.ptp(states, axis=0) < tiles.high - tiles.low
+    return bool(declared.any() and unused[declared].all())
 
 
 def _table_suits(table: Table, observations: Observations, steps: Transitions) -> bool:

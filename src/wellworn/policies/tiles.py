@@ -136,16 +136,21 @@ def _groups(dimensions: list[int], tilings: int | None) -> list[tuple[int, ...]]
     return some(1, width) + some(2, joint // 4) + some(3, joint - joint // 4)
 
 
-def choose_ranges(observations: Observations, states: Floats) -> tuple[Floats, Floats]:
-    """The declared bounds where they are informative, and otherwise a margin around the states seen."""
+def choose_ranges(observations: Observations, states: Floats, loosest: float = 200) -> tuple[Floats, Floats]:
+    """The declared bounds unless they are over `loosest` times the range seen, and otherwise a little more."""
     least, most = states.min(axis=0), states.max(axis=0)
     spread = most - least
     with np.errstate(over="ignore", invalid="ignore"):
         declared = observations.high - observations.low
     overshot = (least < observations.low - declared / 2) | (most > observations.high + declared / 2)
-    informative = (declared < 1e30) & ((spread == 0) | (declared < 200 * spread)) & ~overshot
+    informative = (declared < 1e30) & ((spread == 0) | (declared < loosest * spread)) & ~overshot
     keep = observations.discrete | informative
-    margin = np.where(spread > 0, spread / 4, np.maximum(np.abs(most), 1e-9))
+    # Bounds that are merely loose promise more room than the first steps have used.
+    margin = np.where(
+        spread > 0,
+        np.where((declared < 1e30) & ~overshot, spread, spread / 4),
+        np.maximum(np.abs(most), 1e-9),
+    )
     low, high = (
         np.where(keep, observations.low, least - margin),
         np.where(keep, observations.high, most + margin),

@@ -7,9 +7,9 @@ from matplotlib.ticker import MaxNLocator
 from wellworn.arrays import Ints
 from wellworn.output.style import label, new_figure
 from wellworn.policies.abstract import AbstractPolicy
-from wellworn.reproductions.lvq_maze.scoring import state_numbers
 from wellworn.tasks.maze import Maze
 from wellworn.tasks.maze.camera import COMPASS
+from wellworn.tasks.maze.states import state_numbers
 
 MOST_CARDS, VIEWS, LONGEST_LINE = 24, 4, 60
 WON, OTHERS, PAPER = "#0072b2", "#c9ccd1", "#f4f5f7"

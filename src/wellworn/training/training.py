@@ -17,9 +17,9 @@ from wellworn.core.solution import Solution, Source
 from wellworn.interrupts import held_interrupts
 from wellworn.learners.linear.learner import LinearLearner
 from wellworn.learners.linear.stepping import STALLED
-from wellworn.learners.linear.temporal import QLearning, Sarsa
 from wellworn.learners.representation import Coder, better_coder, next_review
 from wellworn.learners.sweeping.learner import Sweeping
+from wellworn.learners.temporal import QLearning, Sarsa
 from wellworn.policies.table import Table
 from wellworn.policies.tiles import Tiles
 from wellworn.spaces.conventions import DEFAULT_EPISODE_LIMIT

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wellworn.arrays import Floats
 from wellworn.core import constants
 from wellworn.core.events import Kind
 from wellworn.core.protocols import Problem, Review
@@ -25,12 +26,18 @@ class Promise:
             return Review()
         if len(returns) >= FIRST_LOOK:
             level = float(np.median([x[-max(5, len(x) // 5) :].mean() for x in self._returns]))
-            floor = min(x[: len(returns)].mean() for x in self._returns)
-            # Scratch would earn the floor, so only a run hardly above it has nothing to lose. A source that
-            # began well shows no floor, so the level must also be missed by a share of its own size.
-            kept, earned = constants.DISAPPOINTMENT, returns.mean()
-            bar = min(floor + kept**2 * (level - floor), level - kept * abs(level))
-            if earned + returns.std() / math.sqrt(len(returns)) <= bar:
-                text = f"{len(returns)} episodes earned {earned:.4g} each, and its sources {level:.4g}."
+            if _falls_short(returns, level, floor=min(x[: len(returns)].mean() for x in self._returns)):
+                text = (
+                    f"{len(returns)} episodes earned {returns.mean():.4g} each, and its sources {level:.4g}."
+                )
                 problem.let_go(Kind.DISAPPOINTED, f"the head start was dropped, as {text}")
         return Review(episode=self._first + max(FIRST_LOOK, 2 * len(returns)))
+
+
+def _falls_short(returns: Floats, level: float, floor: float) -> bool:
+    """Scratch would earn the `floor`, so a run that is hardly above it has nothing to lose."""
+    kept, hopeful = constants.DISAPPOINTMENT, returns.mean() + returns.std() / math.sqrt(len(returns))
+    if floor < level - kept * abs(level):
+        return bool(hopeful <= floor + kept**2 * (level - floor))
+    # Sources that began well show no floor. Returns that are all alike have found one.
+    return bool(hopeful < level - (kept if np.ptp(returns) == 0 else 1 - kept) * abs(level))

@@ -1,1 +1,1 @@
-"""What the learners on tables and tiles share, and the two that learn by temporal differences."""
+"""What the learners on tables and tiles share."""

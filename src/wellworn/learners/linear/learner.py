@@ -35,7 +35,7 @@ FIRST_ROWS = 64
 class LinearLearner(LinearCore):
     """The Python half: room for values, replaying, and the verbs of a head start."""
 
-    name, plans = "", False
+    name = ""
 
     def __init__(self, problem: Problem, coder: Coder, random: Array) -> None:
         buffer, tiled = problem.buffer, isinstance(coder, Tiles)
@@ -53,6 +53,10 @@ class LinearLearner(LinearCore):
     @property
     def kind(self) -> str:
         return "tiles" if self.tiled else "table"
+
+    @property
+    def plans(self) -> bool:
+        return not self.tiled
 
     @property
     def coder(self) -> Coder:
@@ -215,8 +219,8 @@ class LinearLearner(LinearCore):
 
     def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
         raise WellwornError(
-            f"learner={self.name!r} on {self.kind} keeps no model, so it cannot use one. Use "
-            "learner='sweeping' on a task whose states recur, or another method."
+            "Models are for tables, and this task's states call for tiles. Use representation='table' if "
+            "they do recur, or another method."
         )
 
     def set_guides(self, guides: Sequence[Values]) -> None:

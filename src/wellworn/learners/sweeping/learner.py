@@ -32,7 +32,7 @@ class Sweeping(LinearLearner):
     planner: Planner
     whole_options: FixedBool  # whether options have pairs of their own, or stand for their actions
 
-    name, plans, models_options = "sweeping", True, False
+    name, models_options = "sweeping", False
 
     @method
     def update(self, gain: float, discount: float, running: bool) -> int:

@@ -33,6 +33,7 @@ class Outlook(Struct):
 
     worth: Vector  # each row's value at face value, which gives outcomes their spread
     first_values: Matrix  # what a pair without data is worth, or NaN
+    impatience: FixedFloat  # taken off every discount
     unknown: FixedFloat  # the same where that is NaN
     exploring: FixedBool  # whether such a pair counts even beside ones with data
     noise: FixedFloat  # the usual variance of an outcome's worth
@@ -93,7 +94,7 @@ def price(model: Model, plan: Plan, outlook: Outlook, row: int, choice: int) -> 
     leaving = 1.0
     while edge != NONE:
         base += kept * pooled[edge, MASS] * pooled[edge, REWARD]
-        plan.flows[edge] = kept * pooled[edge, MASS] * pooled[edge, DISCOUNT]
+        plan.flows[edge] = kept * pooled[edge, MASS] * pooled[edge, DISCOUNT] * (1.0 - outlook.impatience)
         if model.links[edge, TARGET] == row:
             leaving, plan.flows[edge] = leaving - plan.flows[edge], 0.0
         edge = model.links[edge, NEXT_OUT]

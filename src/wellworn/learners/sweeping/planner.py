@@ -8,7 +8,7 @@ import numpy as np
 from wellworn.arrays import Array, Floats, grown
 from wellworn.core import constants
 from wellworn.kernels.structs import FixedFloat, FixedInt, Struct
-from wellworn.learners.sweeping.model import ARRIVAL_DISCOUNT, ENDS, ENTERED, MASS, TOTAL, Model
+from wellworn.learners.sweeping.model import ARRIVAL_DISCOUNT, ENDS, ENTERED, MASS, STARTS, TOTAL, Model
 from wellworn.learners.sweeping.outlook import Outlook, one_step_values, price_all, usual_noise
 from wellworn.learners.sweeping.plan import Plan
 from wellworn.learners.sweeping.pooling import REACHED, Pool, pool_all
@@ -16,6 +16,7 @@ from wellworn.learners.sweeping.solving import solve
 from wellworn.learners.sweeping.trust import Trust
 
 REFRESH_GROWTH, SWEEPS, FINAL_SWEEPS = 1.25, 100, 3000  # limits on the work
+LEAST_HORIZON = 1000  # steps that a plan looks ahead while learning, if gamma allows
 
 
 class Planner(Struct):
@@ -80,10 +81,13 @@ class Planner(Struct):
         weighing = model.steps >= self.weighing_step or pool.surprises >= self.due_surprises
         if trust and weighing:
             trust.weigh(rows, self._stood(rows) if masked else None, most_reward - least_reward or 1.0)
-            self.weighing_step = 2 * model.steps + 1
+            self.weighing_step, self.outlook.shifts = 2 * model.steps + 1, trust.errors.shifts
             self.fit_plans()
         pool_all(model, pool, rows, not weighing)
         reward_span = self._expect_rewards(least_reward, most_reward)
+        # With no discount, the least bonus would be worth a detour, however near the time limit.
+        horizon = max(LEAST_HORIZON, 10 * model.steps / max(model.visits[:rows, STARTS].sum(), 1))
+        self.outlook.impatience = max(0.0, self.gamma - 1 + 1 / horizon)
         known = model.pairs[:rows, :, TOTAL].any(axis=1)
         unknown = self.plain.values[:rows][known].mean() if known.any() else 0.0
         worth = self._solve(self.plain, self._face_value(unknown), rows, SWEEPS)[known]
@@ -123,7 +127,7 @@ class Planner(Struct):
         share = math.sqrt(1 - self.gamma * (1 - endings))
         best_case = self.best + self.span * (math.sqrt(1 + tries) - 0.9)
         outlook.unknown = outlook.best_case = best_case if self.initial_value is None else self.initial_value
-        outlook.unseen = constants.UNSEEN * share * math.sqrt(self.randomness)
+        outlook.unseen = constants.UNSEEN * share * self.randomness
         outlook.confidence = constants.CONFIDENCE * share * math.sqrt(math.log(math.e + tries))
         outlook.source_confidence = outlook.confidence
         if trust and self.pool.judged:
@@ -142,13 +146,17 @@ class Planner(Struct):
     def _face_value(self, unknown: float) -> Outlook:
         ours = self.outlook
         return Outlook(
-            worth=self.plain.values, first_values=ours.first_values, shifts=ours.shifts, unknown=unknown
+            impatience=ours.impatience,
+            worth=self.plain.values,
+            first_values=ours.first_values,
+            shifts=ours.shifts,
+            unknown=unknown,
         )
 
     def _solve(self, plan: Plan, outlook: Outlook, rows: int, sweeps: int) -> Floats:
         price_all(self.model, plan, outlook, rows)
         branching = self.model.count > 2 * np.count_nonzero(self.model.pairs[:rows, :, TOTAL])
-        solve(self.model, plan, rows, self.gamma, sweeps, bool(branching))
+        solve(self.model, plan, rows, self.gamma * (1 - outlook.impatience), sweeps, bool(branching))
         return plan.values[:rows]
 
     def conclude(self, rows: int) -> tuple[Model, Floats]:
@@ -161,6 +169,7 @@ class Planner(Struct):
         pool_all(model, self.pool, rows, True)
         plain.precision = 1e-9 * self.span + plain.precision / 100
         outlook, plan = final._face_value(min(0.0, plain.values[:rows].min())), plain
+        outlook.impatience = 0.0
         worth = final._solve(plain, outlook, rows, FINAL_SWEEPS)
         if self.outlook.noise:
             outlook.noise, plan = self.outlook.noise, deepcopy(plain)

@@ -34,14 +34,27 @@ def solve(model: Model, plan: Plan, rows: int, gamma: float, sweeps: int, branch
         # From below, values settle as fast as news can travel. From above, they creep down in loops.
         fall = changes.min()
         if not branching and fall < 0.0:
+            lowest = _least_gain(model, plan, rows) / (1.0 - gamma)
             for row in range(rows):
-                plan.values[row] += fall / (1.0 - gamma)
+                plan.values[row] = max(plan.values[row] + fall / (1.0 - gamma), lowest)
             _best_first(model, plan, order)
         _iterate(model, plan, order, changes, sweeps, gamma)
     for row in range(rows):
         for choice in range(model.choices):
             back_up(model, plan, row, choice)
         queue(model, plan, row)
+
+
+@inlined
+def _least_gain(model: Model, plan: Plan, rows: int) -> float:
+    """What a step can be sure of in any row, or 0 if that is less."""
+    least = 0.0
+    for row in range(rows):
+        best = -np.inf
+        for choice in range(model.choices):
+            best = max(best, plan.base[row, choice] if model.allowed[row, choice] else -np.inf)
+        least = min(least, best)
+    return least
 
 
 @kernel

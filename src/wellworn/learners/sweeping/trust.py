@@ -15,6 +15,7 @@ from wellworn.learners.sweeping.sources import TableSource
 from wellworn.learners.sweeping.weighing import Evidence, lay_in
 
 LEAST_SHARE = 0.005  # a source with less is not reported
+NO_ERRORS = Errors(0, 0.0, np.zeros(0), 0.0)
 
 
 class Trust:
@@ -24,7 +25,7 @@ class Trust:
     def __init__(self, sources: Sequence[TableSource], model: Model, pool: Pool, match_actions: bool) -> None:
         self.sources, self.model, self.pool, self.match_actions = list(sources), model, pool, match_actions
         self.demonstrated = all(source.demonstration for source in sources)
-        self.errors, self.doubt, self.missed = Errors(0, 0.0, np.zeros(0), 0.0), 0.0, 0.0
+        self.errors, self.doubt, self.missed = NO_ERRORS, 0.0, 0.0
         self.disappointed, self.promise = False, np.zeros(0)  # each row's worth by the sources alone
 
     @property
@@ -61,7 +62,7 @@ class Trust:
                 lay_in(self.sources, model, pool, rows)
             if evidence.match_scales():
                 lay_in(self.sources, model, pool, rows)
-                self.promise = np.zeros(0)
+                self.promise, self.errors = np.zeros(0), NO_ERRORS
             if len(self.sources) > 1:
                 pool.shares = evidence.find_shares(reward_span)
             missed, votes = evidence.missed_share()
@@ -97,8 +98,10 @@ class Trust:
 
     def _falls_short(self, found: float, promised: float) -> bool:
         lead = min(promised - self._aimless, self._span)
-        slack, fruitless = 1e-3 * self._span, not any(source.succeeded for source in self.sources)
-        if abs(promised) <= slack or (lead <= slack and fruitless):
+        slack = 1e-3 * self._span
+        # A demonstration shows no alternatives, so its own steps are the usual ones, however good they are.
+        telling = not (self.demonstrated and any(source.succeeded for source in self.sources))
+        if abs(promised) <= slack or (lead <= slack and telling):
             return bool(found <= promised + slack)  # they promise nothing, and nothing has been found
         kept = constants.DISAPPOINTMENT
         return bool(promised - found > max((1 - kept) * lead, kept * abs(promised)))

@@ -2,8 +2,8 @@
 
 from wellworn.kernels.structs import method
 from wellworn.learners.linear.learner import LinearLearner
-from wellworn.learners.linear.temporal import QLearning, Sarsa
 from wellworn.learners.sweeping.learner import Sweeping
+from wellworn.learners.temporal import QLearning, Sarsa
 from wellworn.rng import uniform
 
 

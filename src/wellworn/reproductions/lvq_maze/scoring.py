@@ -4,11 +4,10 @@ import ast
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
-from wellworn.arrays import Floats, Ints
 from wellworn.library import Task
 from wellworn.tasks.maze import Maze
+from wellworn.tasks.maze.states import state_numbers
 
 MAZE_ID = "wellworn/CameraMaze-v0"
 
@@ -22,12 +21,6 @@ def maze_env(which: int | str) -> gym.Env[Any, Any]:
 
 def maze_of(env: Any) -> Maze:
     return env.unwrapped.maze
-
-
-def state_numbers(maze: Maze, states: Floats) -> Ints:
-    """The maze's number for each of these observations, or -1."""
-    numbers = {seen.tobytes(): number for number, seen in enumerate(maze.observations)}
-    return np.array([numbers.get(state.tobytes(), -1) for state in states.astype(np.float32)], np.int64)
 
 
 def rebuilt_maze(task: Task) -> gym.Env[Any, Any] | None:

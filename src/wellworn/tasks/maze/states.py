@@ -104,3 +104,9 @@ class Maze:
 
 def _to_bytes(image: Floats) -> Array:
     return np.rint(image * 255).astype(np.uint8)
+
+
+def state_numbers(maze: Maze, states: Floats) -> Ints:
+    """The maze's number for each of these observations, or -1."""
+    numbers = {seen.tobytes(): number for number, seen in enumerate(maze.observations)}
+    return np.array([numbers.get(state.tobytes(), -1) for state in states.astype(np.float32)], np.int64)

@@ -1,17 +1,21 @@
 """Q-learning and Sarsa(λ), on a table or on tiles."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from wellworn.arrays import Floats, grown
+from wellworn.core.events import Event
 from wellworn.core.protocols import Values
 from wellworn.core.replay import ENDED, NEVER
-from wellworn.kernels.structs import FixedBool, Vector, method
+from wellworn.core.solution import Source
+from wellworn.kernels.structs import FixedBool, FixedInt, Vector, method
 from wellworn.learners.linear.choosing import choose, evaluate
 from wellworn.learners.linear.learner import LinearLearner
 from wellworn.learners.linear.optimism import RewardRange, value_range
 from wellworn.learners.linear.updates import Rates, Traces, linear_value, mark, nudge, spread
+from wellworn.learners.sweeping.adviser import Adviser
 from wellworn.policies.options import through_options
 from wellworn.policies.policy import Policy
 from wellworn.policies.tiles import TilePolicy
@@ -27,12 +31,14 @@ SHARED, SHARED_DECAY = 0.7, 0.99
 class TemporalDifference(LinearLearner):
     rates: Rates
     rewarded: FixedBool  # whether any reward so far was not zero, so that the optimism has its unit
+    advice_step: FixedInt  # at which to consult the adviser
 
     def forget(self) -> None:
         tuning, tilings = self.tuning, len(self.rows)
         self.rates = Rates(first=tuning.alpha / tilings, least=tuning.least_alpha / tilings)
         self.rates.patience, self.rates.history = tuning.patience, np.zeros(0)
-        steps = self.buffer.transitions()
+        self.adviser: Adviser | None = None
+        self.advice_step, steps = NEVER, self.buffer.transitions()
         self._expect(RewardRange.of(steps.rewards, steps.terminated))
         super().forget()
 
@@ -53,17 +59,19 @@ class TemporalDifference(LinearLearner):
 
     @method
     def is_ready(self) -> bool:
-        return self.rewarded or self.step.reward == 0.0
+        return (self.rewarded or self.step.reward == 0.0) and self.buffer.steps < self.advice_step
 
     def make_ready(self) -> None:
         super().make_ready()
+        if self.buffer.steps >= self.advice_step:
+            self._consult()
         if self.rewarded or self.step.reward == 0.0:
             return
         rewards, terminated, before = [self.step.reward], [self.step.terminated], self.optimism
         if self.buffer.steps > 1:
             rewards, terminated = [*rewards, 0.0], [*terminated, False]
         self._expect(RewardRange.of(np.array(rewards), np.array(terminated)))
-        if self.prior:
+        if self.prior or self.adviser:
             self.optimism = before
         elif before != self.optimism:
             # The values so far are all in proportion to the optimism, so they change their unit with it.
@@ -88,6 +96,38 @@ class TemporalDifference(LinearLearner):
         self.prepare_rows(slice(0, self.table.count))
         self.add_states(values.states)
 
+    def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
+        if self.tiled:
+            super().set_models(sources)
+        self.forget()
+        self.adviser = Adviser(self, sources, match_actions, judged) if sources else None
+
+    def absorb(self, last: int = NEVER) -> None:
+        self.advice_step = NEVER
+        super().absorb(last)
+        if self.adviser:
+            self._consult()
+
+    def _consult(self) -> None:
+        assert self.adviser
+        states, values, informed = self.adviser.advise()
+        rows, self.optimism = self.add_states(states), float(values.max())
+        self.weights[self.table.count :], self.weights[rows, : self.actions] = self.optimism, values
+        history = self.rates.history.reshape(self.weights.shape)
+        history[rows, : self.actions] += informed & (
+            history[rows, : self.actions] == 0
+        )  # known, to the policy
+        self.advice_step = self.adviser.next_step
+
+    def explorer_wait(self) -> int:
+        return self.adviser.learner.explorer_wait() if self.adviser else 0
+
+    def has_head_start(self) -> bool:
+        return bool(self.adviser) or super().has_head_start()
+
+    def conclusions(self) -> list[Event]:
+        return self.adviser.learner.conclusions() if self.adviser else []
+
     def drop_prior(self) -> None:
         self.prior = None
         self.drop_guides()
@@ -95,7 +135,7 @@ class TemporalDifference(LinearLearner):
 
     def policy(self) -> Policy:
         """What has been learnt, with the optimism taken out."""
-        informed = self.rewarded or self.prior or self.problem.settings.initial_value is not None
+        informed = self.rewarded or self.has_head_start() or self.problem.settings.initial_value is not None
         weights, problem = self.weights * bool(informed), self.problem
         if self.tiled:
             bounds = value_range(self.buffer.least_reward, self.buffer.most_reward, self.gamma)
@@ -103,6 +143,8 @@ class TemporalDifference(LinearLearner):
             return TilePolicy(
                 problem.features, problem.actions, self.tiles, weights, self.offers.options, limits
             )
+        if self.adviser and self.advice_step < NEVER:
+            return self.adviser.policy()  # its own values are still mostly the adviser's optimistic ones
         count = self.table.count
         known = self.rates.history.reshape(weights.shape)[:count] != 0
         if self.prior:
@@ -180,3 +222,7 @@ class Sarsa(TemporalDifference):
     def set_values(self, values: Values) -> None:
         super().set_values(values)
         self.traces.shared = SHARED * (self.tiled and not self.offers.count)
+
+    def set_guides(self, guides: Sequence[Values]) -> None:
+        super().set_guides(guides)
+        self.traces.shared *= not guides  # a guide keeps the preferences, so the values need not
