@@ -137,7 +137,7 @@ def _groups(dimensions: list[int], tilings: int | None) -> list[tuple[int, ...]]
 
 
 def choose_ranges(observations: Observations, states: Floats, loosest: float = 200) -> tuple[Floats, Floats]:
-    """The declared bounds unless they are over `loosest` times the range seen, and otherwise a little more."""
+    """The declared bounds, unless they are over `loosest` times the range seen: then that with a margin."""
     least, most = states.min(axis=0), states.max(axis=0)
     spread = most - least
     with np.errstate(over="ignore", invalid="ignore"):
