@@ -5,7 +5,6 @@ import sqlite3
 import subprocess
 import sys
 import threading
-import time
 from contextlib import closing
 
 import gymnasium as gym
@@ -51,7 +50,7 @@ def test_every_form_of_family_gives_the_same_runs(reference, tmp_path):
     assert outcome(ww.compare(room, "auto", [0, 1, 2], tasks=3, episodes=8, jobs=1)) == outcome(reference)
 
 
-def test_seeds_are_paired_and_the_given_envs_are_left_alone():
+def test_seeds_are_paired_and_the_given_envs_still_wait_for_a_reset():
     envs = rooms()
     found = ww.compare(envs, ["mean"], learner="q", gamma=0.9, **SMALL)
     scratch, mean = ([x.episodes() for x in found.results.lifetimes[name]] for name in ("scratch", "mean"))
@@ -162,7 +161,7 @@ def test_loading_refuses_what_is_not_sound_results(tmp_path):
     with pytest.raises(ww.WellwornError, match="damaged"):
         ww.Comparison.load(path)
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version=2")
+        database.execute("PRAGMA user_version=3")
     with pytest.raises(ww.WellwornError, match="Upgrade wellworn"):
         ww.Comparison.load(path)
 
@@ -188,40 +187,10 @@ def test_other_processes_and_hash_seeds_give_and_resume_the_same_runs(reference,
     assert json.loads(printed) == [4, outcome(reference)]
 
 
-@pytest.fixture
-def cluster(tmp_path, monkeypatch, request):
-    """A real scheduler and two workers on loopback, each in a folder of its own."""
-    processes = []
-    if hasattr(request, "param"):
-        monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", request.param)
-
-    def start(*arguments):
-        folder = tmp_path / f"machine-{len(processes)}"
-        folder.mkdir()
-        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
-        command += ["--dashboard-address", "127.0.0.1:0"]
-        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
-
-    try:
-        card, deadline = tmp_path / "scheduler.json", time.monotonic() + 60
-        start("scheduler", "--port", "0", "--scheduler-file", str(card))
-        while not (card.exists() and card.read_text().rstrip().endswith("}")):
-            assert time.monotonic() < deadline, "the scheduler did not start"
-            time.sleep(0.05)
-        address = json.loads(card.read_text())["address"]
-        for _ in range(2):
-            start("worker", address, "--nthreads", "1", "--no-nanny")
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
-
-
 def test_a_dask_cluster_gives_the_same_runs_though_a_worker_dies(cluster, monkeypatch):
     from distributed import Client
 
-    address, machines = cluster
+    address, machines = cluster.address, cluster.workers
     add, busy = running.ResultsFile.add, []
 
     with Client(address, set_as_default=False) as client:
@@ -245,7 +214,7 @@ def test_an_env_that_crashes_its_worker_gives_an_error_and_no_endless_wait(clust
     here = os.getpid()
     crashing = gym.wrappers.TransformReward(room(0), lambda x: x if os.getpid() == here else os._exit(1))
     with pytest.raises(ww.WellwornError, match="The cluster gave up"):
-        ww.compare([crashing] * 2, methods=[], seeds=1, episodes=2, scheduler=cluster[0])
+        ww.compare([crashing] * 2, methods=[], seeds=1, episodes=2, scheduler=cluster.address)
 
 
 def test_an_env_that_workers_cannot_import_runs_here(reference, monkeypatch):

@@ -39,14 +39,13 @@ def test_force_in_a_file_reaches_the_real_env(tmp_path):
     assert strong - weak == pytest.approx(0.001)
 
 
-def test_force_set_on_a_wrapper_reaches_the_real_env():
-    envs = [gym.make("MountainCar-v0"), gym.make("MountainCar-v0")]
-    envs[1].force = 0.002
-    weak, strong = (speed_after_a_push(make()) for make in resolve(envs).values())
-    assert strong - weak == pytest.approx(0.001)
-    envs[1].gravty = 0.002
-    with pytest.raises(ww.WellwornError, match="Did you mean 'gravity'"):
-        resolve(envs)
+def test_force_set_on_a_wrapper_acts_in_compare_as_in_learn_and_gets_a_warning():
+    envs = [gym.make("MountainCar-v0") for _ in range(3)]
+    envs[1].force = envs[2].unwrapped.force = 0.02
+    with pytest.warns(UserWarning, match="Set env.unwrapped.force instead"):
+        found = ww.compare(envs, methods=[], seeds=1, episodes=1, jobs=1)
+    compared = [x["steps"][0] < 200 for x in found.results.lifetimes["scratch"][0].episodes()]
+    assert compared == [ww.learn(env, episodes=1, seed=0).steps < 200 for env in envs] == [False, False, True]
 
 
 def test_what_the_constructor_derives_follows_the_attribute():

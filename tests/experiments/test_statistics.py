@@ -8,6 +8,7 @@ from scipy import stats
 import wellworn as ww
 from wellworn.comparison.analysis import intervals
 from wellworn.comparison.analysis.measures import averages, steps_to_reach
+from wellworn.comparison.analysis.verdicts import weigh
 from wellworn.comparison.lifetime import Lifetime
 from wellworn.comparison.results import Plan, Results
 from wellworn.core.experience import EPISODE_COLUMNS
@@ -126,10 +127,15 @@ def test_two_seeds_give_no_verdict():
 
 
 @pytest.fixture(scope="module")
-def scratch_regrets():
+def scratch_lifetimes():
     rooms = [gym.make("wellworn/Rooms-v0", map="....\n.##.\n....", task=task, slip=0.2) for task in (0, 1)]
     found = ww.compare(rooms, methods=[], seeds=300, episodes=5, learner="q", jobs=1)
-    return np.array([-life.episodes()[1]["return"].mean() for life in found.results.lifetimes["scratch"]])
+    return found.results.lifetimes["scratch"]
+
+
+@pytest.fixture(scope="module")
+def scratch_regrets(scratch_lifetimes):
+    return np.array([-life.episodes()[1]["return"].mean() for life in scratch_lifetimes])
 
 
 def share_called(regrets, count, verdict, advantage=0.0):
@@ -147,3 +153,18 @@ def test_scratch_against_scratch_gets_a_verdict_about_one_time_in_twenty(scratch
 
 def test_a_real_advantage_is_found(scratch_regrets):
     assert share_called(scratch_regrets, 10, intervals.verdict, advantage=2 * scratch_regrets.std()) > 0.9
+
+
+@pytest.mark.parametrize("count", [3, 5, 10, 20])
+def test_weighing_the_final_policy_keeps_false_verdicts_near_one_in_twenty(
+    scratch_lifetimes, scratch_regrets, count
+):
+    policies = np.array([np.mean(life.tasks[1]["policy"]["returns"]) for life in scratch_lifetimes])
+    random = np.random.default_rng(count)
+    arms = (random.choice(len(policies), (2, count, 1), replace=False) for _ in range(4000))
+    verdicts = [
+        weigh(scratch_regrets[x], scratch_regrets[y], policies[x] - policies[y]).verdict for x, y in arms
+    ]
+    rate = 1 - verdicts.count("inconclusive") / len(verdicts)
+    print(f"False verdicts with {count} seeds: {rate:.1%}")
+    assert 0.025 < rate < 0.062

@@ -111,6 +111,6 @@ def test_a_crash_in_the_middle_of_the_commit_is_undone(path):
     assert (look(path), version(path)) == (before, 1)
 
 
-def test_a_comparison_stays_in_format_1(tmp_path):
+def test_a_comparison_is_written_in_format_2(tmp_path):
     ww.compare([room(0), room(1)], seeds=2, episodes=4, jobs=1, results=tmp_path / "results")
-    assert version(tmp_path / "results") == 1
+    assert version(tmp_path / "results") == 2

@@ -1,30 +1,35 @@
 """Digests that change whenever a saved run might no longer be what a new one would give.
 
-A needless change only costs time, so whatever can be seen is included: an object's attributes, the code of
-its class, and the constants, closures and globals of that code. Pickles would not do: they name most code
-without holding it, and differ from one process to the next.
+A trial shows how an env behaves, but not the prize at a goal that random actions never reach. A needless
+change only costs time, so an object's attributes count too, with the code of its class and what that code
+refers to. Pickles would not do: they name most code without holding it, and differ between processes.
 """
 
+import dis
 import hashlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from copy import deepcopy
 from functools import cache, cached_property
+from importlib import import_module
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import version
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+from uuid import uuid4
 
 import gymnasium as gym
 import numpy as np
 from numba.extending import is_jitted
 
-from wellworn.families.family import opened
-from wellworn.families.recipes import Env
+from wellworn.families.makers import Maker, opened
+from wellworn.families.seeding import seeded
+from wellworn.families.trials import trial
 
 PACKAGE = Path(__file__).parents[1]
-PROBE_STEPS = 20
+_PLAIN_PACKAGES = {"numpy", *sys.stdlib_module_names}
 _IRRELEVANT = {"episode_start_time", "_abc_impl", "__slotnames__", "__doc__", "__firstlineno__"}
 
 
@@ -35,23 +40,25 @@ def source_digest() -> str:
     return digest([sources, [version(name) for name in ("gymnasium", "numba", "numpy", "scipy")]])
 
 
-def task_digest(maker: Callable[[], Env]) -> str:
-    """Of the env after a seeded reset, and of a few steps, which also show what native code hides."""
-    with opened(maker) as env:
-        start = env.reset(seed=0)[0]
-        # The maker of a copy holds the same env with unseeded generators; any other maker is code.
-        code = None if getattr(maker, "func", maker).__module__.endswith(".copying") else maker
-        parts, actions = [digest([code, env, start])], deepcopy(env.action_space)
-        actions.seed(0)
-        for _ in range(PROBE_STEPS):
-            observation, reward, terminated, truncated, _ = env.step(actions.sample())
-            parts.append(digest([observation, reward, terminated, truncated]))
-            if terminated or truncated:
-                break
-    return digest(parts)
+def task_digest(maker: Maker) -> str:
+    """Of a trial, and of the env after it."""
+    if maker.expected is None:
+        return uuid4().hex
+    whole, native = _after_trial(maker)
+    # Native state, such as MuJoCo's, may hold timers. What two equal trials disagree on is not the task.
+    again = _after_trial(maker)[1] if native else []
+    return digest([maker.expected, whole, [x for x in native if x in again]])
 
 
-def digest(thing: Any) -> str:
+def _after_trial(maker: Maker) -> tuple[str, list[str]]:
+    with opened(maker) as env, seeded(env, 0, maker.reset_options):
+        trial(env, maker.reset_options)
+        native: list[Any] = []
+        return digest([maker.factory, env], native), list(map(digest, native))
+
+
+def digest(thing: Any, native: list[Any] | None = None) -> str:
+    """Given a list, objects of extension modules go there and stay out of the digest."""
     hasher, pending = hashlib.sha256(), [thing]
     seen: dict[int, tuple[int, Any]] = {}  # holds the objects too, so that no id is used again
     while pending:
@@ -66,10 +73,19 @@ def digest(thing: Any) -> str:
         else:
             if kind not in (tuple, frozenset):  # Python shares these, or not, as it likes
                 seen[id(thing)] = len(seen), thing
+            if native is not None and _is_native(kind):
+                native.append(thing)
+                continue
             parts = _parts(thing)
             hasher.update(f"{kind.__name__}({len(parts)})".encode())
             pending += reversed(parts)
     return hasher.hexdigest()
+
+
+def _is_native(kind: type) -> bool:
+    module = str(getattr(kind, "__module__", "builtins"))
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return file.endswith(tuple(EXTENSION_SUFFIXES)) and module.partition(".")[0] not in _PLAIN_PACKAGES
 
 
 def _parts(thing: Any) -> list[Any]:
@@ -118,6 +134,7 @@ def _function_parts(function: FunctionType) -> list[Any]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # an empty cell
             values.append(cell.cell_contents)
+    values += _imported_by(function)
     if release:  # its code is covered by the release, but people do change constants such as FPS
         scope = function.__globals__
         return [
@@ -135,6 +152,35 @@ def _function_parts(function: FunctionType) -> list[Any]:
     return [function.__code__, function.__defaults__, function.__kwdefaults__, values]
 
 
+def _imported_by(function: FunctionType) -> list[ModuleType]:
+    """Modules of the user's, or of the function's own package, that it imports only when it runs."""
+    own, modules = str(function.__module__).partition(".")[0], []
+    for name in () if own in ("wellworn", "gymnasium", *_PLAIN_PACKAGES) else _imports_in(function.__code__):
+        with suppress(ImportError, ValueError):  # it may be optional
+            name = resolve_name(name, function.__globals__.get("__package__"))
+            package = name.partition(".")[0]
+            spec = None if package in _PLAIN_PACKAGES else find_spec(package)
+            if spec and (package == own or not _is_installed(spec.origin)):
+                modules.append(import_module(name))
+    return modules
+
+
+def _imports_in(code: CodeType) -> Iterator[str]:
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, parts, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            name = "." * level.argval + step.argval
+            yield name
+            yield from (f"{name}{'.' * bool(step.argval)}{part}" for part in parts.argval or ())
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _imports_in(inner)
+
+
+def _is_installed(file: str | None) -> bool:
+    return bool({"site-packages", "dist-packages"} & set(Path(file or "").parts))
+
+
 def _names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*(_names_in(x) for x in code.co_consts if isinstance(x, CodeType)))
 
@@ -146,7 +192,7 @@ def _release(module: str | None) -> str | None:
     if package == "wellworn" or package in sys.stdlib_module_names:
         return str(module)
     path = Path(getattr(sys.modules.get(str(module)), "__file__", None) or "")
-    if package == "__main__" or not {"site-packages", "dist-packages"} & set(path.parts):
+    if package == "__main__" or not _is_installed(str(path)):
         return None
     release = getattr(sys.modules.get(package), "__version__", "")
     return f"{module} {release} {hashlib.sha256(path.read_bytes()).hexdigest()}"

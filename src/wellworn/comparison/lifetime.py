@@ -1,16 +1,22 @@
-"""One method learning a family's tasks in order, with a library of its own."""
+"""One arm learning a family's tasks in order: a method with a library of its own, or the user's learner."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from wellworn.arrays import Array
+from wellworn.comparison.judging import Judge
+from wellworn.comparison.own_learner import OwnLearner
 from wellworn.core.experience import EPISODE_COLUMNS
 from wellworn.core.run import Run
 from wellworn.errors import WellwornError
-from wellworn.families.family import Family, opened
+from wellworn.families.family import Family
+from wellworn.families.makers import Maker, opened
+from wellworn.families.recipes import Env
+from wellworn.families.seeding import seeded
 from wellworn.learning import learn
 from wellworn.library import Library
 from wellworn.library.records import packing
@@ -27,7 +33,7 @@ class Lifetime:
     """Plain data, as it travels between processes and lies in the results file.
 
     `about["tasks"]` has each task's steps, sources, notes and, unless an early release wrote it, the notes'
-    kinds. `about["library"]` describes the final skills.
+    kinds and what its final policy earned. `about["library"]` describes the final skills.
     """
 
     about: dict[str, Any]
@@ -53,46 +59,62 @@ class Lifetime:
         return packing.unpack_skills(about["skills"], self.arrays, features, actions), features.names
 
 
+@contextmanager
+def _task(
+    family: Family, position: int, method: str, seed: int, settings: dict[str, Any]
+) -> Iterator[tuple[Env, int]]:
+    """A task's seed depends only on the lifetime's seed and the task's position, which pairs the methods."""
+    name, task_seed = (
+        list(family)[position],
+        int(np.random.SeedSequence([seed, position]).generate_state(1)[0]),
+    )
+    with opened(family[name]) as env, seeded(env, task_seed, settings.get("reset_options")):
+        try:
+            yield env, task_seed
+        except BaseException as error:
+            vars(error).pop("run", None)  # it holds the env and the learner, which a worker cannot send
+            if type(error) is WellwornError:
+                raise WellwornError(f"{method} on {name!r}: {error}") from error
+            raise
+
+
 def runs_of(
     family: Family, method: str, seed: int, settings: dict[str, Any], library: Library
 ) -> Iterator[Run]:
-    """A task's seed depends only on the lifetime's seed and the task's position, which pairs the methods.
-
-    `settings["method"]`, if there is one, is the user's object that `method` names.
-    """
-    for position, (name, maker) in enumerate(family.items()):
-        task_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
-        with opened(maker) as env:
-            try:
-                run = learn(env, library=library, seed=task_seed, **{"method": method, **settings})
-            except BaseException as error:
-                vars(error).pop("run", None)  # it holds the env and the learner, which a worker cannot send
-                if isinstance(error, WellwornError):
-                    raise WellwornError(f"{method} on {name!r}: {error}") from error
-                raise
-            if method != SCRATCH:
-                library.add(run, name)
-            yield run
+    """`settings["method"]`, if there is one, is the user's object that `method` names."""
+    for position, name in enumerate(family):
+        with _task(family, position, method, seed, settings) as (env, task_seed):
+            run = _learnt(env, name, method, task_seed, settings, library)
+        yield run
 
 
-def live(family: Family, method: str, seed: int, settings: dict[str, Any]) -> Lifetime:
-    tasks, tables, states = [], [], []
+def _learnt(env: Env, name: str, method: str, seed: int, settings: dict[str, Any], library: Library) -> Run:
+    run = learn(env, library=library, seed=seed, **{"method": method, **settings})
+    if method != SCRATCH:
+        library.add(run, name)
+    return run
+
+
+def live(family: Mapping[str, Maker], method: str, seed: int, settings: dict[str, Any]) -> Lifetime:
+    """`settings` are keywords of `learn`, but for `evaluations`, and `train` for the user's own learner."""
+    settings, tasks, tables, states, earlier = dict(settings), [], [], [], list[Any]()
+    judge = Judge(family, settings, settings.pop("evaluations", None))
+    own: OwnLearner | None = settings.pop("train", None)
+    alone = not own.transfers if own else method == SCRATCH
     with Library() as library:
-        for run in runs_of(family, method, seed, settings, library):
-            tables.append(run.episodes)
-            tasks.append(
-                {
-                    "steps": int(run.steps),
-                    "episodes": len(run.episodes),
-                    "judged": not run.ranked,
-                    "learner": f"{run.learner} ({run.representation})",
-                    "sources": {name: float(share) for name, share in run.sources.items()},
-                    "notes": list(run.notes),
-                    "kinds": [str(event.kind) for event in run.events],
-                }
-            )
-            if method != SCRATCH:
-                states.append(run.solution.traces.states)
+        for position, name in enumerate(family):
+            with _task(family, position, method, seed, settings) as (env, task_seed):
+                if own:
+                    policy, table, facts = own.learn(env, task_seed, earlier, **settings)
+                else:
+                    run = _learnt(env, name, method, task_seed, settings, library)
+                    policy, table, facts = run.policy, run.episodes, _facts_of(run)
+                    states += [] if alone else [run.solution.traces.states]
+                facts |= judge.final_policy(policy, env, task_seed, len(table))
+            if alone and "policy" in facts:
+                facts["like"] = judge.twin(policy, position, task_seed, facts["policy"])
+            tables.append(table)
+            tasks.append(facts | {"episodes": len(table)})
         episodes = np.concatenate(tables)
         about: dict[str, Any] = {"tasks": tasks}
         arrays = {column: episodes[column].copy() for column in EPISODE_COLUMNS.names or ()}
@@ -107,3 +129,14 @@ def live(family: Family, method: str, seed: int, settings: dict[str, Any]) -> Li
             if isinstance(core, RoomsEnv) and is_plain(run.env) and features.kind == "observation":
                 arrays["walls"] = core.layout.walls
     return Lifetime(about, arrays)
+
+
+def _facts_of(run: Run) -> dict[str, Any]:
+    return {
+        "steps": int(run.steps),
+        "judged": not run.ranked,
+        "learner": f"{run.learner} ({run.representation})",
+        "sources": {name: float(share) for name, share in run.sources.items()},
+        "notes": list(run.notes),
+        "kinds": [str(event.kind) for event in run.events],
+    }

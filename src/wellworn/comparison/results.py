@@ -1,10 +1,10 @@
 """A comparison's plan and lifetimes, and the file that keeps them."""
 
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, StrictInt, TypeAdapter
@@ -14,8 +14,18 @@ from wellworn.core.experience import EPISODE_COLUMNS
 from wellworn.errors import WellwornError
 from wellworn.store import Format, Store
 
-FORMAT = Format("comparison", application_id=int.from_bytes(b"WWCP"), version=1)
+FORMAT = Format("comparison", application_id=int.from_bytes(b"WWCP"), version=2)
 Budget = Annotated[StrictInt, Field(gt=0, lt=2**63)]
+Returns = Annotated[list[FiniteFloat], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class Chance:
+    """What random actions did on one task."""
+
+    returns: Returns
+    steps: FiniteFloat  # in an episode, on average
+    usual_reward: FiniteFloat | None  # the median, among steps that did not end an episode
 
 
 @dataclass(frozen=True)
@@ -24,7 +34,7 @@ class Plan:
 
     title: str
     tasks: Annotated[list[str], Field(min_length=2)]
-    methods: list[str]  # scratch first
+    methods: list[str]  # a scratch first
     seeds: list[StrictInt]
     episodes: Budget | None
     steps: Budget | None
@@ -32,6 +42,16 @@ class Plan:
     threshold: list[FiniteFloat] | None
     settings: dict[str, str]  # the other keywords of `learn`, for display
     keys: dict[str, str]  # for each method, the digest of all that its lifetimes depend on
+    format: Literal[1, 2] = 1  # a comparison keeps the figures of the format that it was run in
+    against: dict[str, str] = field(default_factory=dict)  # a method's scratch, unless that is "scratch"
+    chance: list[Chance] = field(default_factory=list)  # for each task
+    rules: dict[str, list[Returns]] = field(default_factory=dict)  # what the user's rules earned on each task
+    same: list[StrictInt] = field(default_factory=list)  # for each task, the first that is the very same
+    origin: str = ""  # how curves that were logged elsewhere were read
+
+    def scratch_of(self, method: str) -> str:
+        """A scratch arm is its own."""
+        return method if method in self.against.values() else self.against.get(method, SCRATCH)
 
     def record_name(self, method: str, seed: int) -> str:
         return f"{method} {seed} {self.keys[method]}"
@@ -46,6 +66,14 @@ class Results:
     lifetimes: dict[str, list[Lifetime]]
 
 
+class _PolicyFacts(BaseModel, strict=True):
+    """An entry for each episode of a final policy."""
+
+    returns: Returns
+    steps: list[Budget]
+    endings: list[FiniteFloat]  # the last reward, or 0 if the episode was truncated
+
+
 class _TaskFacts(BaseModel, strict=True):
     """The schema of an entry in `Lifetime.tasks`."""
 
@@ -56,6 +84,10 @@ class _TaskFacts(BaseModel, strict=True):
     sources: dict[str, FiniteFloat]
     notes: list[str]
     kinds: list[str] = []
+    policy: _PolicyFacts | None = None
+    like: int | None = None  # an earlier task on which the final policy did exactly the same
+    cut: bool = False  # whether the user's learner tried to go past its budget
+    lost: bool = False  # whether it was cut before it gave a policy
 
 
 class ResultsFile:
@@ -113,7 +145,12 @@ def _require(condition: Any, what: str) -> None:
 
 def _checked_plan(stored: Any) -> Plan:
     plan = TypeAdapter(Plan).validate_python(stored)
-    _require(plan.methods[:1] == [SCRATCH], "methods")
+    _require(plan.methods and plan.scratch_of(plan.methods[0]) == plan.methods[0], "methods")
+    _require(all(plan.scratch_of(method) in plan.methods for method in plan.methods), "methods")
+    for column in plan.chance, plan.same:
+        _require(len(column) in (0, len(plan.tasks)), "tasks")
+    _require(all(0 <= first <= task for task, first in enumerate(plan.same)), "tasks")
+    _require(all(len(returns) == len(plan.tasks) for returns in plan.rules.values()), "rules")
     _require(plan.episodes or plan.steps, "budgets")
     _require(len(set(plan.seeds)) == len(plan.seeds), "seeds")
     for returns in plan.best, plan.threshold:
@@ -130,6 +167,9 @@ def _checked_lifetime(lifetime: Lifetime, plan: Plan) -> Lifetime:
         _require(len(episodes) == task.episodes and episodes["steps"].sum() <= task.steps, "episodes")
         _require((episodes["steps"] > 0).all() and np.isfinite(episodes["return"]).all(), "episodes")
         _require(len(task.kinds) in (0, len(task.notes)), "notes")
+        _require(task.like is None or 0 <= task.like < len(tasks), "tasks")
+        if policy := task.policy:
+            _require(len(policy.returns) == len(policy.steps) == len(policy.endings), "evaluations")
     skills, names = lifetime.skills()
     if skills:
         visited = lifetime.arrays["visited"]  # NaN stands for a state that has no features

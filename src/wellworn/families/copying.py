@@ -1,4 +1,4 @@
-"""Faithful copies of envs, in this process and for others. These pickles never reach a file."""
+"""Copies of envs, in this process and for others, which `makers` checks. These pickles never reach a file."""
 
 import io
 import pickle
@@ -18,7 +18,7 @@ class _Packer(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, EzPickle):
             # Left to itself it keeps only its constructor's arguments, and loses whatever was set since.
-            attributes = {name: value for name, value in vars(thing).items() if _pickles(value)}
+            attributes = {name: value for name, value in vars(thing).items() if pickles(value)}
             return _construct, (type(thing), thing.__getstate__()), attributes, None, None, _update
         if is_jitted(thing) and thing.__module__.startswith("wellworn."):
             # By value, it would be compiled again in every worker.
@@ -28,7 +28,7 @@ class _Packer(cloudpickle.Pickler):
         return super().reducer_override(thing)
 
 
-def _pickles(value: Any) -> bool:
+def pickles(value: Any) -> bool:
     try:
         cloudpickle.dumps(value)
     except Exception:

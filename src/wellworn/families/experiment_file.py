@@ -39,6 +39,8 @@ class ExperimentFile(_Strict):
     steps: Count | None = None
     best: float | list[float] | None = None
     threshold: float | list[float] | None = None
+    evaluations: Seed | None = None
+    version: str | int | None = None
     parameters: dict[str, Any] = {}
     attributes: dict[str, Any] = {}
     reset_seed: Seed | None = None
@@ -72,7 +74,18 @@ def read_experiment(path: str | PathLike[str]) -> tuple[Family, dict[str, Any]]:
         keys = [error.key] if isinstance(error, RecipeError) and error.key else []
         raise WellwornError(f"{_place(path, text, keys)}: {error}") from None
     options = file.model_dump(
-        include={"title", "methods", "seeds", "episodes", "steps", "best", "threshold"}, exclude_none=True
+        include={
+            "title",
+            "methods",
+            "seeds",
+            "episodes",
+            "steps",
+            "best",
+            "threshold",
+            "evaluations",
+            "version",
+        },
+        exclude_none=True,
     )
     return dict(zip(distinct(file.names or list(labels)), recipes, strict=True)), file.learn | options
 

@@ -1,22 +1,26 @@
 """A family as users give it, turned into named makers of fresh envs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import chain, count, islice
 from typing import Any
 
 from wellworn.errors import WellwornError, whole_number
-from wellworn.families.copying import copy_of
-from wellworn.families.recipes import Env, Recipe, forward_attributes
+from wellworn.families.makers import Maker, checked_maker, opened
+from wellworn.families.recipes import Env, Recipe
 from wellworn.spaces.description import describe, spelled
 from wellworn.spaces.wrappers import check_single
 
-Family = dict[str, Callable[[], Env]]
+Family = Mapping[str, Callable[[], Env]]
 DEFAULT_TASKS, MAX_TASKS = 5, 1000
 
 
-def resolve(family: Any, tasks: int | Iterable[Any] | None = None) -> Family:
+def resolve(
+    family: Any,
+    tasks: int | Iterable[Any] | None = None,
+    reset_options: dict[str, Any] | None = None,
+    for_library: bool = True,
+) -> dict[str, Maker]:
     """Each env is made once and copied for every run, so all runs meet the very same task."""
     named = _entries(family, tasks)
     if not 2 <= len(named) <= MAX_TASKS:
@@ -24,31 +28,29 @@ def resolve(family: Any, tasks: int | Iterable[Any] | None = None) -> Family:
             f"The family has {len(named) if len(named) < 2 else 'too many'} task(s). Give from 2 to "
             f"{MAX_TASKS:,}: the first fills the library, and the later ones show whether it helped."
         )
-    makers, spaces = {}, []
+    makers, spaces, checked = {}, [], dict[int, Maker]()
     for name, (_, entry) in zip(distinct([name for name, _ in named]), named, strict=True):
         is_factory = isinstance(entry, type) or (callable(entry) and not hasattr(entry, "step"))
+        if id(entry) in checked and not is_factory:
+            makers[name] = checked[id(entry)]
+            continue
         env = entry() if is_factory else entry
         check_single(env)
-        observations, actions = (spelled(describe(x)) for x in (env.observation_space, env.action_space))
-        spaces.append(f"observations {observations} and actions {actions}")
+        spaces.append(_spaces_of(env) if for_library else "")
         if spaces[-1] != spaces[0]:
             raise WellwornError(
                 f"The first task has {spaces[0]}, but {name!r} has {spaces[-1]}. "
                 "One library serves tasks with the same spaces: compare them apart, or wrap them to match."
             )
-        try:
-            template = copy_of(env)
-        except Exception as error:
-            if not is_factory:
-                raise WellwornError(
-                    f"The env of {name!r} cannot be copied ({error}). Pass a function that makes it."
-                ) from error
-            makers[name] = entry
-            env.close()
-        else:
-            forward_attributes(template)
-            makers[name] = partial(copy_of, template)
+        makers[name] = checked[id(entry)] = checked_maker(
+            name, env, entry if is_factory else None, reset_options
+        )
     return makers
+
+
+def _spaces_of(env: Env) -> str:
+    observations, actions = (spelled(describe(x)) for x in (env.observation_space, env.action_space))
+    return f"observations {observations} and actions {actions}"
 
 
 def _entries(family: Any, tasks: int | Iterable[Any] | None) -> list[tuple[str, Any]]:
@@ -76,16 +78,6 @@ def distinct(names: list[str]) -> list[str]:
         choices = chain([name], (f"{name} ({visit})" for visit in count(2)))
         taken[next(choice for choice in choices if choice not in taken)] = None
     return list(taken)
-
-
-@contextmanager
-def opened(maker: Callable[[], Env]) -> Iterator[Env]:
-    env = maker()
-    try:
-        yield env
-    finally:
-        if hasattr(env, "close"):
-            env.close()
 
 
 def title_of(family: Family) -> str:

@@ -11,7 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from wellworn.errors import WellwornError, import_extra, unknown, whole_number
-from wellworn.spaces.wrappers import is_plain, layers
+from wellworn.families.seeding import own_generators, reseed
 
 Env = gym.Env[Any, Any]
 EXTRAS = {"MiniGrid-": "minigrid", "BabyAI-": "minigrid"}  # these packages register their ids on import
@@ -97,7 +97,7 @@ class FixedReset(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         gym.utils.RecordConstructorArgs.__init__(self, reset_seed=reset_seed)
         super().__init__(env)
         self.reset_seed = whole_number("reset_seed", reset_seed)
-        self._noise = np.random.default_rng()
+        self._noise, self._has_own = np.random.default_rng(), True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         if seed is not None:
@@ -106,6 +106,10 @@ class FixedReset(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArg
         self.unwrapped.np_random = self._noise
         if hasattr(self.unwrapped, "step_kernel"):  # a CompiledEnv draws from a state of its own
             self.unwrapped.random[:] = self._noise.bit_generator.random_raw(4)  # type: ignore[attr-defined]
+        own = own_generators(self.env) if self._has_own else []  # the reset may have seeded these too
+        for generator in own:
+            reseed(generator, int(self._noise.integers(2**32)))
+        self._has_own = bool(own)
         return start
 
 
@@ -214,15 +218,3 @@ def _fitted(core: Env, name: str, value: Any) -> Any:
             f"{type(core).__name__} works out {name} itself. Set what it is derived from.", name
         )
     return np.asarray(value) if isinstance(old, np.ndarray) else value
-
-
-def forward_attributes(env: Env) -> None:
-    """`gym.make(...).force = 2` lands on a wrapper, where nothing reads it. Hand it to the real env."""
-    stray: dict[str, Any] = {}
-    for layer in filter(is_plain, layers(env)):
-        stray |= {name: x for name, x in vars(layer).items() if not name.startswith("_") and name != "env"}
-    if stray:
-        known = _attribute_names(env.unwrapped)
-        meant = {name: x for name, x in stray.items() if get_close_matches(name, known, cutoff=0.8)}
-        for name, value in meant.items():
-            setattr(env.unwrapped, name, _fitted(env.unwrapped, name, value))

@@ -4,33 +4,99 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from wellworn.comparison.analysis import intervals
 from wellworn.comparison.analysis.metrics import Analysis
-from wellworn.comparison.lifetime import Lifetime
+from wellworn.comparison.lifetime import SCRATCH, Lifetime
 from wellworn.output.style import INK, label, plain_axes
 from wellworn.report.skills import colour_of, grid_picture, skills_figure
+from wellworn.report.wording import number
 from wellworn.tasks.rooms import DIRECTIONS, MOVES
 
 SCRATCH_COLOUR = "#757b85"
+REFERENCE_COLOURS = ("#a0522d", "#007a59", "#7a5195", "#8c6d31")
+MOST_DOTS, REACH = 100, 2  # a reference may lie this many times the data's span away
 
 
 def method_colour(index: int) -> str:
     return colour_of(index - 1) if index else SCRATCH_COLOUR
 
 
+def styles(analysis: Analysis) -> dict[str, tuple[str, Any]]:
+    """Each arm's colour and line. A further scratch arm is dashed, in the colour of its method."""
+    methods, scratch = analysis.results.plan.methods, analysis.scratch
+    colours = {name: colour_of(index) for index, name in enumerate(analysis.verdicts)}
+    found: dict[str, tuple[str, Any]] = {}
+    for index, name in enumerate(methods):
+        served = next((x for x, y in zip(methods, scratch, strict=True) if y == index and x != name), name)
+        further = name not in colours and name != SCRATCH
+        found[name] = (
+            (colours.get(served, INK), (0, (3, 1.5))) if further else (colours.get(name, SCRATCH_COLOUR), "-")
+        )
+    return found
+
+
+def _draw_references(axes: Axes, analysis: Analysis, tasks: Sequence[int], upright: bool = False) -> None:
+    """A line far from the data would flatten them, so it is then only named, with its value."""
+    low, high = axes.get_xlim() if upright else axes.get_ylim()
+    for index, (name, earned) in enumerate(analysis.references.items()):
+        level = earned[tasks].mean()
+        style: dict[str, Any] = {
+            "color": REFERENCE_COLOURS[index % 4],
+            "linestyle": "-." if index else "--",
+            "linewidth": 1.1,
+        }
+        if low - REACH * (high - low) <= level <= high + REACH * (high - low):
+            (axes.axvline if upright else axes.axhline)(level, label=label(name, 24), **style)
+        else:
+            axes.plot([], [], label=f"{label(name, 24)}: {number(level)}, off the chart", **style)
+
+
+def policy_figure(analysis: Analysis) -> Figure:
+    """What each arm's final policies earned: a dot for each lifetime, and their mean with its interval."""
+    plan, earned = analysis.results.plan, analysis.measures.policy[:, :, 1:].mean(axis=2)
+    figure, axes = plain_axes(4.8, 3.3)
+    for row, ((colour, _), lifetimes) in enumerate(zip(styles(analysis).values(), earned, strict=True)):
+        value, low, high = intervals.mean(lifetimes)
+        axes.plot(
+            lifetimes[:MOST_DOTS],
+            np.full(len(lifetimes[:MOST_DOTS]), row + 0.18),
+            ".",
+            color=colour,
+            alpha=0.45,
+        )
+        axes.plot([low, high], [row, row], color=colour, linewidth=2)
+        axes.plot(value, row, "o", color=colour)
+    _draw_references(axes, analysis, range(1, len(plan.tasks)), upright=True)
+    axes.set_yticks(range(len(earned)), [label(name, 20) for name in plan.methods])
+    axes.set(xlabel="return", ylim=(len(earned) - 0.4, -0.6))
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    if analysis.references:
+        figure.legend(frameon=False, fontsize=9, loc="outside upper center", ncols=2)
+    return figure
+
+
 def curves_figure(analysis: Analysis, tasks: Sequence[int], small: bool = False) -> Figure:
     """Each method's return over the budget, averaged over these tasks, with a band across lifetimes."""
     plan, measures = analysis.results.plan, analysis.measures
     figure, axes = plain_axes(3.0, 2.0) if small else plain_axes(4.8, 3.3)
-    for index, method in enumerate(plan.methods):
+    for index, (method, (colour, line)) in enumerate(styles(analysis).items()):
         curve = intervals.mean(measures.curves[index][:, tasks].mean(axis=1))
-        colour, marker = method_colour(index), "o" if len(curve.value) < 10 else None
+        marker = "o" if len(curve.value) < 10 else None
         axes.fill_between(measures.edges[1:], curve.low, curve.high, color=colour, alpha=0.18, linewidth=0)
-        axes.plot(measures.edges[1:], curve.value, color=colour, label=label(method), marker=marker)
+        axes.plot(
+            measures.edges[1:],
+            curve.value,
+            color=colour,
+            linestyle=line,
+            label=label(method, 24),
+            marker=marker,
+        )
     axes.axhline(measures.best[tasks].mean(), color=INK, linestyle=":", linewidth=1, label="best")
+    _draw_references(axes, analysis, tasks)
     # Transfer shows mostly at the start, so the axis goes by the square root.
     axes.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
     ticks = {float(f"{share * measures.edges[-1]:.1g}") // 1 for share in (0, 0.02, 0.1, 0.25, 0.5)}
@@ -38,7 +104,7 @@ def curves_figure(analysis: Analysis, tasks: Sequence[int], small: bool = False)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if not small:
         axes.set(xlabel=f"{'episodes' if plan.episodes else 'steps'} (square-root scale)", ylabel="return")
-        axes.legend(frameon=False, fontsize=9, ncols=1 + len(plan.methods) // 5)
+        figure.legend(frameon=False, fontsize=9, loc="outside upper center", ncols=3)
     return figure
 
 
@@ -46,16 +112,17 @@ def gain_figure(analysis: Analysis) -> Figure:
     """The regret that each method saved on each task, against scratch with the same seed."""
     plan, regret = analysis.results.plan, analysis.measures.regret
     figure, axes = plain_axes(4.8, 3.3)
-    width = 0.8 / max(1, len(plan.methods) - 1)
-    for index, method in enumerate(plan.methods[1:], 1):
-        saved = intervals.mean(regret[0] - regret[index])
-        places = np.arange(1, len(plan.tasks) + 1) - 0.4 + (index - 0.5) * width
-        axes.bar(places, saved.value, 0.9 * width, color=method_colour(index), label=label(method))
+    width = 0.8 / max(1, len(analysis.verdicts))
+    for place, method in enumerate(analysis.verdicts):
+        index = plan.methods.index(method)
+        saved = intervals.mean(regret[analysis.scratch[index]] - regret[index])
+        places = np.arange(1, len(plan.tasks) + 1) - 0.4 + (place + 0.5) * width
+        axes.bar(places, saved.value, 0.9 * width, color=colour_of(place), label=label(method))
         axes.vlines(places, saved.low, saved.high, color=INK, linewidth=0.9)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.axhline(0, color=INK, linewidth=0.8)
     axes.set(xlabel="task", ylabel="regret saved in an episode", xlim=(0.4, len(plan.tasks) + 0.6))
-    if len(plan.methods) > 2:
+    if len(analysis.verdicts) > 1:
         figure.legend(frameon=False, fontsize=9, loc="outside upper center", ncols=4)
     return figure
 

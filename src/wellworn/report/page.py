@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from wellworn.comparison.analysis.metrics import Analysis
 from wellworn.comparison.lifetime import Lifetime
 from wellworn.core.events import Kind
-from wellworn.report import charts, wording
+from wellworn.report import charts, sentences, wording
+from wellworn.report.cautions import cautions
 
 MAX_TASK_CHARTS, MAX_SOURCE_TASKS, MAX_NOTES, MAX_SKILL_CHARTS = 12, 30, 8, 8
 
@@ -45,12 +46,16 @@ def _overview(analysis: Analysis) -> dict[str, Any]:
     plan = analysis.results.plan
     return {
         "plan": plan,
-        "sentences": wording.sentences(analysis),
+        "sentences": sentences.headlines(analysis),
         "scope": wording.scope(analysis),
-        "cautions": wording.cautions(analysis),
+        "cautions": cautions(analysis),
         "metrics": analysis.metrics,
         "shown": wording.shown_metrics(analysis),
-        "colours": {name: charts.method_colour(index) for index, name in enumerate(plan.methods)},
+        "colours": {name: colour for name, (colour, _) in charts.styles(analysis).items()},
+        "references": {name: earned[1:].mean() for name, earned in analysis.references.items()},
+        "policies": None
+        if np.isnan(analysis.measures.policy).all()
+        else _picture(charts.policy_figure(analysis)),
         "curves": _picture(charts.curves_figure(analysis, range(1, len(plan.tasks)))),
         "gain": _picture(charts.gain_figure(analysis)),
     }
@@ -67,11 +72,12 @@ def whole_page(analysis: Analysis) -> str:
     methods = sorted(analysis.verdicts, key=lambda method: analysis.metrics[method]["regret"].value)
     shares = {method: analysis.source_shares(method) for method in methods}
     keeper = next((x for x in methods if "library" in results.lifetimes[x][0].about), None)
-    library = results.lifetimes[keeper or "scratch"][0]
+    library = results.lifetimes[keeper or results.plan.methods[0]][0]
     template = _templates().get_template("page.html")
     return template.render(
         _overview(analysis),
         results=results,
+        task_references=analysis.references,
         measures=analysis.measures,
         task_curves={task: _picture(charts.curves_figure(analysis, [task], small=True)) for task in drawn},
         shares={method: table for method, table in shares.items() if table.any()},
@@ -80,7 +86,8 @@ def whole_page(analysis: Analysis) -> str:
         skills=library.skills()[0],
         skill_pictures=[_picture(figure) for figure in charts.library_figures(library, MAX_SKILL_CHARTS)],
         notes={method: _commonest_notes(lifetimes) for method, lifetimes in results.lifetimes.items()},
-        learners=sorted({task["learner"] for task in library.tasks}),
+        learners=sorted({task["learner"] for x in results.lifetimes.values() for task in x[0].tasks}),
+        has_library=not results.plan.origin and any(x not in results.plan.against for x in methods),
     )
 
 

@@ -39,6 +39,7 @@ def run_rows(analysis: Analysis) -> Iterator[Row]:
                     "threshold": measures.threshold[task],
                     "steps_to_threshold": int(measures.steps_to_threshold[run]),
                     "reached_threshold": int(measures.reached[run]),
+                    "policy_return": measures.policy[run],
                 }
 
 

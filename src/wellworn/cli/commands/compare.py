@@ -17,6 +17,7 @@ def compare(
     out: Annotated[Path | None, typer.Option(help="Folder for the results [default: wellworn-NAME]")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes [default: one for each core]")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster")] = None,
+    version: Annotated[str | None, typer.Option(help="Reuse only lifetimes saved under this label")] = None,
     imports: shared.Imports = None,
 ) -> None:
     """Find out whether transfer helps on a family of tasks. Run it again to resume.
@@ -36,6 +37,7 @@ def compare(
             seeds=seeds,
             episodes=episodes,
             steps=steps,
+            version=version,
             results=results,
             jobs=jobs,
             scheduler=scheduler,

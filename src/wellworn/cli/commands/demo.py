@@ -47,7 +47,8 @@ def demo() -> None:
         jobs=1,
     )
     page = found.report(folder / "report.html")
-    print(f"{str(found).splitlines()[0]}\n\nReport:  {page}\nLibrary: {library.path}")
+    verdict, *_ = str(found).split("\n\n")
+    print(f"{verdict}\n\nReport:  {page}\nLibrary: {library.path}")
     print(f"Next:    wellworn inspect {library.path}")
     # Without a display, Linux would hand the terminal to a text browser.
     if watched and (sys.platform != "linux" or os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):

@@ -78,6 +78,20 @@ def ratio(above: Floats, below: Floats) -> Estimate:
     return Estimate(value, min(np.inf if low < 0 else low, value), max(high, value))
 
 
+def connected_ratio(above: Floats, below: Floats) -> Estimate:
+    """As `ratio`, but it agrees with the verdict even where Fieller's set falls into two rays."""
+    whole, count = ratio(above, below), len(above)
+    if count < FEWEST_SEEDS or not 0 < whole.value < np.inf or whole.high < np.inf:
+        return whole
+    top, bottom, spread = above.mean(), below.mean(), t_width(count) ** 2 * np.cov(above, below) / count
+    ends = np.roots([bottom**2 - spread[1, 1], 2 * (spread[0, 1] - top * bottom), top**2 - spread[0, 0]])
+    ends = ends.real[np.isreal(ends) & (ends.real > 0)]
+    low, high = max(ends[ends <= whole.value], default=0.0), min(ends[ends > whole.value], default=np.inf)
+    if not low <= 1 <= high and verdict(below, above) == "inconclusive":  # the other ray holds 1
+        low, high = 0.0, np.inf
+    return Estimate(whole.value, low, high)
+
+
 def verdict(regret: Floats, scratch_regret: Floats) -> str:
     saved = mean(scratch_regret - regret)
     rounding = 1e-9 * np.abs(scratch_regret).mean()

@@ -24,6 +24,11 @@ class Measures:
     steps: Floats
     steps_to_threshold: Floats  # all of a run's steps, if it never got there
     reached: Array
+    stretches: Floats  # (..., stretches): the mean return in each fifth of the budget
+    policy: Floats  # the final policy's mean return; NaN where there is none
+    episode_steps: Floats  # the mean length of an episode
+    lowest: Floats  # (tasks,): the worst return of any episode
+    highest: Floats  # (tasks,)
     best: Floats  # (tasks,)
     threshold: Floats  # (tasks,)
 
@@ -58,9 +63,8 @@ def measure(results: Results) -> Measures:
     tables = [lifetime.episodes() for lifetime in lifetimes]
     shape = len(plan.methods), len(results.seeds), len(plan.tasks)
     # A run that finished no episode counts as the worst episode that any run had on that task.
-    worst = [
-        min((x["return"].min() for x in task if len(x)), default=0.0) for task in zip(*tables, strict=True)
-    ]
+    earned = [np.concatenate(task)["return"] for task in zip(*tables, strict=True)]
+    worst, highest = np.array([(x.min(), x.max()) if len(x) else (0.0, 0.0) for x in earned]).T
 
     def between(edges: Floats | list[float], column: str = "return") -> Floats:
         defaults = worst if column == "return" else [0.0] * len(worst)
@@ -84,6 +88,12 @@ def measure(results: Results) -> Measures:
     needed = np.reshape(
         [[steps_to_reach(x, y, window) for x, y in zip(row, threshold, strict=True)] for row in tables], shape
     )
+    if plan.format > 1 and not plan.threshold:
+        # Where every episode earned the same, and not by reaching a goal, there was nothing to get to.
+        won = facts("judged").all(axis=(0, 1)) & (between([0, budget], "success") > 0).any(axis=(0, 1, 3))
+        stuck = (worst == highest) & (highest <= 0) & ~won
+        threshold, needed = np.where(stuck, np.nan, threshold), np.where(stuck, np.inf, needed)
+    policies = [[task.get("policy") for task in lifetime.tasks] for lifetime in lifetimes]
     regret = best - stretches.mean(axis=3)
     return Measures(
         edges=edges,
@@ -95,6 +105,13 @@ def measure(results: Results) -> Measures:
         steps=facts("steps").astype(float),
         steps_to_threshold=np.minimum(needed, facts("steps")),
         reached=np.isfinite(needed),
+        stretches=stretches,
+        policy=np.reshape([[np.mean(x["returns"]) if x else np.nan for x in row] for row in policies], shape),
+        episode_steps=np.reshape(
+            [[x["steps"].mean() if len(x) else np.nan for x in row] for row in tables], shape
+        ),
+        lowest=worst,
+        highest=highest,
         best=best,
         threshold=threshold,
     )
