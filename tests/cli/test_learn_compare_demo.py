@@ -129,6 +129,22 @@ def test_compare_resumes_and_report_reads_its_folder(run):
     assert "There is no comparison at typo.wwc" in run("report", "typo.wwc")[0]
 
 
+def test_a_new_version_starts_afresh_and_report_judges_a_csv_file(run):
+    Path("lakes.toml").write_text('env = "FrozenLake-v1"\n[vary.parameters]\nis_slippery = [true, false]')
+    arguments = "compare", "lakes.toml", "--episodes", "5", "--jobs", "1", "--seeds", "1", "--version"
+    assert ["already there" in run(*arguments, x)[1] for x in "aab"] == [False, True, False]
+    rows = [
+        f"{x};{y};{z};10;{y + 2 * (x == 'warm')},5" for x in ("cold", "warm") for y in range(3) for z in "ab"
+    ]
+    Path("curves.csv").write_text("\n".join(["arm;seed;task;steps;return", *rows]))
+    code, printed = run("report", "curves.csv", "--scratch", "cold", "--lengths")
+    assert (code, printed.startswith("warm helped"), Path("curves-report.html").exists()) == (0, True, True)
+    assert (
+        "Choose another name"
+        in run("report", "curves.csv", "--scratch", "cold", "--lengths", "--csv", "curves.csv")[0]
+    )
+
+
 def test_the_best_return_of_a_corridor():
     # From three, two and one steps away: 8, 9 and 10.
     assert demo.best_return(gym.make("wellworn/Rooms-v0", map="...G")) == pytest.approx(9)

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from wellworn.arrays import Floats
 from wellworn.comparison.analysis import intervals
 from wellworn.comparison.analysis.metrics import Analysis
 from wellworn.comparison.lifetime import SCRATCH, Lifetime
@@ -17,7 +18,7 @@ from wellworn.report.wording import number
 from wellworn.tasks.rooms import DIRECTIONS, MOVES
 
 SCRATCH_COLOUR = "#757b85"
-REFERENCE_COLOURS = ("#a0522d", "#007a59", "#7a5195", "#8c6d31")
+REFERENCE_COLOURS = ("#9a7b6b", INK, "#7a5195", "#8c6d31")
 MOST_DOTS, REACH = 100, 2  # a reference may lie this many times the data's span away
 
 
@@ -108,20 +109,20 @@ def curves_figure(analysis: Analysis, tasks: Sequence[int], small: bool = False)
     return figure
 
 
-def gain_figure(analysis: Analysis) -> Figure:
-    """The regret that each method saved on each task, against scratch with the same seed."""
-    plan, regret = analysis.results.plan, analysis.measures.regret
+def gain_figure(analysis: Analysis, earned: Floats, meaning: str) -> Figure:
+    """What each method earned on each task, above its scratch with the same seed."""
+    plan = analysis.results.plan
     figure, axes = plain_axes(4.8, 3.3)
     width = 0.8 / max(1, len(analysis.verdicts))
     for place, method in enumerate(analysis.verdicts):
         index = plan.methods.index(method)
-        saved = intervals.mean(regret[analysis.scratch[index]] - regret[index])
+        saved = intervals.mean(earned[index] - earned[analysis.scratch[index]])
         places = np.arange(1, len(plan.tasks) + 1) - 0.4 + (place + 0.5) * width
         axes.bar(places, saved.value, 0.9 * width, color=colour_of(place), label=label(method))
         axes.vlines(places, saved.low, saved.high, color=INK, linewidth=0.9)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.axhline(0, color=INK, linewidth=0.8)
-    axes.set(xlabel="task", ylabel="regret saved in an episode", xlim=(0.4, len(plan.tasks) + 0.6))
+    axes.set(xlabel="task", ylabel=meaning, xlim=(0.4, len(plan.tasks) + 0.6))
     if len(analysis.verdicts) > 1:
         figure.legend(frameon=False, fontsize=9, loc="outside upper center", ncols=4)
     return figure

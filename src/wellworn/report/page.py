@@ -43,7 +43,8 @@ def _picture(figure: Figure) -> str:
 
 
 def _overview(analysis: Analysis) -> dict[str, Any]:
-    plan = analysis.results.plan
+    plan, measures = analysis.results.plan, analysis.measures
+    evaluated = not np.isnan(measures.policy).all()
     return {
         "plan": plan,
         "sentences": sentences.headlines(analysis),
@@ -53,11 +54,11 @@ def _overview(analysis: Analysis) -> dict[str, Any]:
         "shown": wording.shown_metrics(analysis),
         "colours": {name: colour for name, (colour, _) in charts.styles(analysis).items()},
         "references": {name: earned[1:].mean() for name, earned in analysis.references.items()},
-        "policies": None
-        if np.isnan(analysis.measures.policy).all()
-        else _picture(charts.policy_figure(analysis)),
+        "policies": evaluated and _picture(charts.policy_figure(analysis)),
+        "policy_gain": evaluated
+        and _picture(charts.gain_figure(analysis, measures.policy, "return above scratch's")),
         "curves": _picture(charts.curves_figure(analysis, range(1, len(plan.tasks)))),
-        "gain": _picture(charts.gain_figure(analysis)),
+        "gain": _picture(charts.gain_figure(analysis, -measures.regret, "regret saved in an episode")),
     }
 
 

@@ -63,7 +63,7 @@ def _sentences(analysis: Analysis, method: str) -> tuple[str, str]:
         more.append(
             f"about {needed:,} seeds would probably settle it, if the difference is as it looks"
             if needed
-            else "the difference is too small for more seeds to settle it"
+            else "the difference looks too small for any practical number of seeds to settle it"
         )
     return f"{opening}: {text}.", " ".join(f"{x[0].upper()}{x[1:]}." for x in more)
 
