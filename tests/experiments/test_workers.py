@@ -21,7 +21,7 @@ ENDLESS = """
 import os, time, gymnasium as gym, wellworn as ww
 
 def train(env, steps, seed, earlier):
-    print(os.getpid(), flush=True)
+    os.write(1, b"%d\\n" % os.getpid())  # in one piece, as both workers write at once
     time.sleep(1000)
 
 ww.compare([gym.make("FrozenLake-v1")] * 2, train=train, steps=10, jobs=2)
@@ -33,14 +33,15 @@ def test_workers_end_with_their_parent(how):
     with subprocess.Popen(
         [sys.executable, "-c", ENDLESS], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as parent:
-        workers = [psutil.Process(int(parent.stdout.readline())) for _ in range(2)]
+        workers = []
         try:
+            workers += [psutil.Process(int(parent.stdout.readline())) for _ in range(2)]
             getattr(parent, how)()
             # The pipe closes only when every process that inherited it has ended.
             assert parent.communicate(timeout=60)[0] == b""
         except BaseException:
-            for worker in workers:
-                worker.kill()
+            for process in parent, *workers:
+                process.kill()
             raise
 
 
@@ -51,12 +52,14 @@ def check_an_error_comes_back_as_itself(**where):
             self.lever, self.lock = lever, threading.Lock()
 
     def train(env, steps, seed, earlier):
-        raise Jammed(2, 9.5)
+        error = Jammed(2, 9.5)
+        error.earlier = Jammed(1, 3.0)
+        raise error
 
     with pytest.raises(Jammed, match=r"^lever 2 jammed at 9\.5$") as caught:
         ww.compare(levers(), train=train, steps=10, **where)
     assert caught.value.lever == 2
-    assert "raise Jammed(2, 9.5)" in str(caught.value.__cause__)
+    assert "in train" in str(caught.value.__cause__)
 
 
 def test_an_error_of_two_arguments_comes_back_from_a_process():

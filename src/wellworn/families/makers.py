@@ -62,15 +62,9 @@ def checked_maker(
         copier, fault = Maker(copy_of(env), None, reset_options), None
     except Exception as error:
         copier, fault = None, str(error)
-    if factory:
-        with opened(lambda: env):
-            expected = trial(env, reset_options)
-            steady = not difference(expected, trial(env, reset_options))
-    elif copier:
+    if copier:
         with wrappers_untouched(env):
             expected = trial(env, reset_options)
-
-    if copier:
         copied = copier.trial()
         if not (fault := difference(expected, copied)):
             return _with_independent_seeds(name, replace(copier, expected=expected))
@@ -82,10 +76,12 @@ def checked_maker(
             f"The env of {name!r} cannot be copied as it is ({fault}). Pass a function that makes it, with "
             "all that you set after construction."
         )
+    with opened(lambda: env):  # closed first, as it may hold what the next one needs
+        first, again = expected if copier else trial(env, reset_options), trial(env, reset_options)
     maker = Maker(None, factory, reset_options)
-    if not (fault := difference(expected, maker.trial())):
-        return _with_independent_seeds(name, replace(maker, expected=expected))
-    if steady:
+    if not (fault := difference(first, maker.trial())):
+        return _with_independent_seeds(name, replace(maker, expected=first))
+    if not difference(first, again):
         raise WellwornError(
             f"The function for {name!r} makes another task each time ({fault}), and its env cannot be "
             "copied. Draw the task's values outside the function, or from a fixed seed."

@@ -8,7 +8,7 @@ import traceback
 from typing import Any, NamedTuple, Self
 
 from wellworn.errors import WellwornError
-from wellworn.families.copying import pack, pickles
+from wellworn.families.copying import copy_of, pack, pickles
 
 
 class WorkerTraceback(Exception):
@@ -29,14 +29,12 @@ class Failure(NamedTuple):
     def error(self) -> BaseException:
         try:
             kind, arguments, attributes = pickle.loads(self.parts)
+            error: BaseException = _built_in(kind).__new__(kind, *arguments)
+            _built_in(kind).__init__(error, *arguments)
         except Exception:
             return WellwornError(
-                "A worker raised an error of a class that is not installed here. Mend its "
-                f"cause:{self.traceback}"
+                f"A worker raised an error that cannot be made again here. Mend its cause:{self.traceback}"
             )
-        base = _built_in(kind)
-        error: BaseException = base.__new__(kind, *arguments)
-        base.__init__(error, *arguments)
         vars(error).update(attributes)
         error.__cause__ = WorkerTraceback(self.traceback)
         return error
@@ -47,7 +45,10 @@ def _built_in(kind: type) -> Any:
 
 
 def _sendable(value: Any) -> Any:
-    return value if pickles(value) else repr(value)
+    try:
+        return copy_of(value)
+    except Exception:
+        return repr(value)
 
 
 def other_release(worker: str) -> WellwornError:
