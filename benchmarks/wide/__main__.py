@@ -96,7 +96,7 @@ def main(words=None):
     running.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     running.add_argument("--seeds", type=seed_range, default=range(4), help="0:4 means 0, 1, 2 and 3")
     running.add_argument("--jobs", type=int, default=1)
-    running.add_argument("--no-final", action="store_true", help="run 100,000 steps only for hidden kinds")
+    running.add_argument("--no-final", action="store_true", help="leave out the run of 100,000 steps")
     running.add_argument("--no-long", action="store_true", help="stop at H, and not at 20 H")
     running.add_argument("--cache", type=Path, help="keep libraries here; empty it when the learner changes")
     running.add_argument("--out", type=Path, required=True)

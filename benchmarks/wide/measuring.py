@@ -83,11 +83,11 @@ def _figures(case, kind, plan, **settings):
     figures = {"h": h, "random_regret": task.random_regret, "regret_h": records[0, :h].sum()}
     if plan.long:
         figures["regret_20h"] = records[0].sum()
-    if plan.final or kind in HIDDEN:  # a search that is cut short would show nothing
+    if plan.final:
         run, others, speed = learn(steps=FINAL_STEPS)
         figures["final"] = task.score(as_actions(task.mdp, run.policy))
         records = max(records, others, key=np.size)
-    if kind in HIDDEN:
+    if kind in HIDDEN and plan.final:  # a search that is cut short would show nothing
         missed = task.best_return - task.episode_return(case.change(kind)[0].best_policy)
         figures |= {"found": steps_until_found(*records, missed), "watched": records[1, -1]}
     return figures | {"steps_per_second": speed}

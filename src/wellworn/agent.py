@@ -22,7 +22,7 @@ from wellworn.training.outside import record_only
 from wellworn.training.setup import DEFAULT_GAMMA, Setup
 from wellworn.training.training import Training
 
-_SUCCESS_KEYS = frozenset(SUCCESS_KEYS)
+_IS_SUCCESS, _SUCCESS = SUCCESS_KEYS
 _NOTHING = object()
 
 
@@ -80,12 +80,14 @@ class Agent:
     def _connect(self) -> None:
         step = self.buffer.step
         self._write, self._mask = step.observations.writer(step.numbers), step.numbers[step.width :]
+        self._mask_shape = self._mask.shape
         self._masked, self._mask_inside = step.masked, MASK in step.observations.space.get("keys", ())
         if self.training:
-            self._advance, self._decode = self.training.actor.stepper()
+            self._actor = self.training.actor
+            self._advance, self._decode = self._actor.stepper()
 
     def __getstate__(self) -> dict[str, Any]:
-        connections = "_write", "_mask", "_advance", "_decode", "_seen"
+        connections = "_write", "_mask", "_advance", "_decode", "_seen", "_actor"
         return {name: value for name, value in vars(self).items() if name not in connections}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -115,10 +117,10 @@ class Agent:
         given = None
         if info:
             given = info.get(MASK)
-            if not _SUCCESS_KEYS.isdisjoint(info):
+            if _IS_SUCCESS in info or _SUCCESS in info:
                 flags |= SUCCESS * bool(success_in(info))
                 self.training.reports_success = True  # type: ignore[union-attr]
-        if self._masked and getattr(given, "shape", None) == self._mask.shape:
+        if self._masked and getattr(given, "shape", None) == self._mask_shape:
             self._mask[...] = given
         elif self._masked or self._mask_inside or given is not None:
             self._read_mask(observation, info)
@@ -166,9 +168,8 @@ class Agent:
         if outcome == BAD:
             raise self._refusal()
         training = self._started()
-        actor = training.actor
         action = training.attend(outcome)
-        if training.actor is not actor:
+        if training.actor is not self._actor:
             self._connect()
         return action
 
@@ -187,32 +188,37 @@ class Agent:
         return bool((step.observations.flatten([observation])[0] == step.state).all())
 
     def _start_episode(self, observation: Any, info: dict[str, Any] | None) -> None:
-        step = self.buffer.step
-        step.state[:] = step.observations.flatten([observation])[0]
-        self._next = RESET
+        self._write(observation)
+        if self._next != RESET:
+            self._next = RESET
+            self.buffer.abandon_episode()
         self._read_mask(observation, info)
-        self.buffer.abandon_episode()
         if self.training is None:
-            training = self.setup.fresh(self.buffer)
-            if record_only(self.buffer, 0.0, FIRST) == BAD:
-                raise self._refusal()
-            training.begin()
-            self.training = training
-            self._connect()
-            self._next = training.actor.action
+            self._begin()
         else:
-            self._advance, self._decode = self.training.actor.stepper()
+            if self.training.actor is not self._actor:
+                self._connect()
             outcome = self._advance(0.0, FIRST)
             self._next = outcome if outcome >= RESET else self.attend(outcome)
         self._seen = observation
         if self._success:
             self._episode = Episode([deepcopy(observation)])
 
+    def _begin(self) -> None:
+        self.buffer.step.observations.check(self.buffer.step.state[None])
+        training = self.setup.fresh(self.buffer)
+        if record_only(self.buffer, 0.0, FIRST) == BAD:
+            raise self._refusal()
+        training.begin()
+        self.training, self._next = training, training.actor.action
+        self._connect()
+
     def _read_mask(self, observation: Any, info: dict[str, Any] | None) -> None:
         if (mask := mask_in(observation, info)) is None:
             self._mask[:] = 1
             return
-        self._mask[:] = self.buffer.actions.mask(mask)
+        plain = getattr(mask, "shape", None) == self._mask_shape
+        self._mask[:] = mask if plain else self.buffer.actions.mask(mask)
         if not self._masked:
             self._masked = True
             self.buffer.expect_masks()

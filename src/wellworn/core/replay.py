@@ -118,6 +118,8 @@ class ReplayBuffer(Struct):
     episode_limit: FixedInt
     reward_sums: Vector  # of 2 ** bin_bits steps each: a curve that needs no episodes
     bin_bits: int
+    bin_end: int
+    bin_sum: float
     least_reward: float  # or 0, if that is less
     most_reward: float
 
@@ -153,6 +155,8 @@ class ReplayBuffer(Struct):
             self.results[: len(episodes), column] = episodes[name]
         self.bin_bits = (steps // REWARD_BINS).bit_length()
         self.reward_sums[: steps >> self.bin_bits] = np.nan
+        self.bin_end = ((steps >> self.bin_bits) + 1) << self.bin_bits
+        self.bin_sum = np.nan if steps % 2**self.bin_bits else 0.0
 
     def abandon_episode(self) -> None:
         """Leave an episode unfinished. Its steps still count, but it gets no row."""
@@ -205,17 +209,16 @@ class ReplayBuffer(Struct):
 @inlined
 def _is_sound(buffer: ReplayBuffer, reward: float, flags: int) -> bool:
     step = buffer.step
-    sound = math.isfinite(reward)
     for column in range(step.width):
         value = step.numbers[column]
-        sound &= (buffer.lowest[column] <= value) & (value <= buffer.highest[column])
-        sound &= (value == np.floor(value)) | ~buffer.discrete[column]
-    if step.masked and not flags & ENDED:
-        some = False
-        for column in range(step.width, len(step.numbers)):
-            some |= step.numbers[column] != 0.0
-        sound &= some
-    return sound
+        if not buffer.lowest[column] <= value <= buffer.highest[column]:
+            return False
+        if buffer.discrete[column] and value != np.floor(value):
+            return False
+    some = not step.masked or flags & ENDED > 0
+    for column in range(step.width, len(step.numbers) * step.masked):
+        some |= step.numbers[column] != 0.0
+    return some and math.isfinite(reward)
 
 
 @inlined
@@ -234,23 +237,27 @@ def _store(buffer: ReplayBuffer) -> None:
 
 
 @kernel
-def _widen_bins(buffer: ReplayBuffer) -> None:
-    sums = buffer.reward_sums
-    for place in range(REWARD_BINS):
-        sums[place] = sums[2 * place] + sums[2 * place + 1] if 2 * place < REWARD_BINS else 0.0
-    buffer.bin_bits += 1
+def _close_bin(buffer: ReplayBuffer) -> None:
+    sums, full = buffer.reward_sums, buffer.steps >> buffer.bin_bits
+    sums[full - 1], buffer.bin_sum = buffer.bin_sum, 0.0
+    if full == REWARD_BINS:
+        for place in range(REWARD_BINS // 2):
+            sums[place] = sums[2 * place] + sums[2 * place + 1]
+        buffer.bin_bits += 1
+    buffer.bin_end = buffer.steps + (1 << buffer.bin_bits)
 
 
 @inlined
 def _count(buffer: ReplayBuffer, reward: float, flags: int) -> None:
-    if buffer.steps >> buffer.bin_bits == REWARD_BINS:
-        _widen_bins(buffer)
-    buffer.reward_sums[np.uint64(buffer.steps >> buffer.bin_bits)] += reward
-    buffer.least_reward, buffer.most_reward = (
-        min(buffer.least_reward, reward),
-        max(buffer.most_reward, reward),
-    )
+    if not buffer.least_reward <= reward <= buffer.most_reward:
+        buffer.least_reward, buffer.most_reward = (
+            min(buffer.least_reward, reward),
+            max(buffer.most_reward, reward),
+        )
+    buffer.bin_sum += reward
     buffer.steps += 1
+    if buffer.steps >= buffer.bin_end:
+        _close_bin(buffer)
     buffer.episode_steps += 1
     buffer.episode_return += reward
     buffer.episode_flags |= flags

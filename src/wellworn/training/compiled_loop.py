@@ -7,7 +7,7 @@ from numba import types
 
 from wellworn.compiled import RESET_TYPE, STEP_TYPE, SUCCESS, CompiledEnv, Reset, Step
 from wellworn.core.replay import ENDED, FIRST
-from wellworn.kernels.jit import kernel
+from wellworn.kernels.jit import inlined, kernel
 from wellworn.kernels.structs import RandomState, Struct, Vector, entry
 from wellworn.learners.linear.learner import LinearLearner
 from wellworn.learners.linear.stepping import RESET, advance, advance_inline
@@ -43,10 +43,15 @@ def run_compiled(learner: LinearLearner, env: Any) -> int:
     return int(loop(learner, env.reset_kernel, env.step_kernel, _World(world=env.world, random=env.random)))
 
 
+@inlined
+def _is_plain(learner: LinearLearner) -> bool:
+    extras = learner.tiled or learner.offers.count or learner.step.masked or learner.buffer.masks.shape[1]
+    return not (extras or learner.table.hashed) and len(learner.rows) == 1 and len(learner.step.action) == 1
+
+
 @kernel
 def _loop(learner: LinearLearner, reset: Reset, step: Step, env: _World) -> int:
     action, numbers = learner.action, learner.step.numbers
-    plain = not (learner.tiled or learner.offers.count or learner.step.masked)
     while action >= RESET:
         reward, flags = 0.0, FIRST
         if action == RESET:
@@ -55,5 +60,8 @@ def _loop(learner: LinearLearner, reset: Reset, step: Step, env: _World) -> int:
             reward, flags = step(env.world, env.random, action, numbers)
             flags &= ENDED | SUCCESS
         # From the copy under this test, the compiler drops all that cannot apply.
-        action = advance_inline(learner, reward, flags) if plain else advance(learner, reward, flags)
+        if _is_plain(learner):
+            action = advance_inline(learner, reward, flags)
+        else:
+            action = advance(learner, reward, flags)
     return action

@@ -29,6 +29,17 @@ def lay_in(sources: Sequence[TableSource], model: Model, pool: Pool, rows: int) 
     pool.ends_by_state = pool.judged and all(source.ends_by_state for source in sources)
 
 
+def _best_scale(ours: Floats, theirs: Floats) -> float:
+    """The median ratio, if that is far from 1 and halves the misfit. Otherwise 1."""
+    if (ours == theirs).all():
+        return 1.0
+    scale = float(np.quantile(ours / theirs, 0.5, weights=np.abs(theirs), method="inverted_cdf"))
+    if not scale or 0.5 < scale < 2:
+        return 1.0
+    misfit, left = (np.quantile(np.abs(ours - x * theirs), constants.ERROR_QUANTILE) for x in (1.0, scale))
+    return scale if left < misfit / 2 else 1.0
+
+
 class Evidence:
     """A sample of the edges that this task has really shown."""
 
@@ -77,9 +88,7 @@ class Evidence:
             if paid.sum() < 3:
                 continue
             ours, theirs = own[paid, REWARD], tallies[paid, index, REWARD] / source.scale
-            scale = np.quantile(ours / theirs, 0.5, weights=np.abs(theirs), method="inverted_cdf")
-            misfit, left = (np.quantile(np.abs(ours - x * theirs), 0.75) for x in (1.0, scale))
-            scale = scale if scale and left < misfit / 2 and not 0.5 < scale < 2 else 1.0
+            scale = _best_scale(ours, theirs)
             if abs(scale - source.scale) > 0.1 * abs(scale):
                 source.scale, changed = float(scale), True
         return changed
