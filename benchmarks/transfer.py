@@ -14,7 +14,6 @@ from families import FAMILIES, Permuted, Regret
 from joblib import Parallel, delayed
 
 import wellworn as ww
-from wellworn.core.rollouts import play
 
 KINDS = ("related", "mixed", "hostile", "misleading")
 METHODS = ("auto", "ilpss", "ilpss-paper", "lvq", "lvq-paper", "last", "mean", "max", "prq")
@@ -55,7 +54,7 @@ class Case:
             return 0.0
         library, episodes = self.libraries["related"], self.family.source_episodes
         policy = ww.learn(self.env, episodes=episodes, library=library, seed=self.seed).policy
-        greedy = -np.mean([play(self.env, policy, 1000, seed)["return"] for seed in range(10)])
+        greedy = -ww.evaluate(policy, self.env, 10, seed=0).mean
         return min(greedy, *(np.convolve(losses, np.ones(10) / 10, "valid").min() for losses in arms))
 
 

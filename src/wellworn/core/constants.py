@@ -2,7 +2,8 @@
 
 # Exploring: an estimate may be off by its standard error, and a pair may have an outcome not seen yet.
 CONFIDENCE = 1.0  # standard errors of optimism. With fewer, bad luck can rule out the best action
-UNSEEN = 0.2  # the weight of an unseen outcome after one try, which gives an unlucky start a second chance
+UNSEEN = 0.3  # the weight of an unseen outcome after one try, which gives an unlucky start a second chance
+RANDOM = 0.3  # the share of pairs with several outcomes, from which that weight holds in full
 CAUTION = 0.5  # standard errors taken off a plan that will not be tested: the final one, and the sources'
 
 # Trusting sources.

@@ -127,7 +127,8 @@ class Planner(Struct):
         share = math.sqrt(1 - self.gamma * (1 - endings))
         best_case = self.best + self.span * (math.sqrt(1 + tries) - 0.9)
         outlook.unknown = outlook.best_case = best_case if self.initial_value is None else self.initial_value
-        outlook.unseen = constants.UNSEEN * share * self.randomness
+        # Where no pair has shown two outcomes, one try tells all. Where a good part have, any may hide one.
+        outlook.unseen = constants.UNSEEN * share * min(1.0, self.randomness / constants.RANDOM)
         outlook.confidence = constants.CONFIDENCE * share * math.sqrt(math.log(math.e + tries))
         outlook.source_confidence = outlook.confidence
         if trust and self.pool.judged:
