@@ -1,4 +1,4 @@
-"""The task families of the transfer benchmark, and the wrapper that counts regret.
+"""The task families of `transfer.py`, and the wrapper that counts regret.
 
 Each family makes three kinds of env from a random generator: a `related` task, one with `far` physics,
 and one with the dynamics of a given task but `another_goal`.
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.toy_text.frozen_lake import generate_random_map
 
 import wellworn  # noqa: F401
 
@@ -100,59 +99,16 @@ class ExactModel:
         return self.gaps[min(self.limit - time, len(self.gaps)) - 1][self.state_of(env, observation), action]
 
 
-def toy_text_model(env):
-    table = env.unwrapped.P
-    outcomes = np.zeros((4, len(table), len(table[0]), 3))
-    for state, choices in table.items():
-        for action, entries in choices.items():
-            outcomes[:, state, action, : len(entries)] = np.transpose(entries)
-    probability, next_state, reward, terminated = outcomes
-    limit = env.spec.max_episode_steps
-    return ExactModel(
-        probability, next_state.astype(int), reward, terminated > 0, limit, lambda _, state: state
-    )
-
-
 @dataclass
 class Family:
     episodes: int  # over which regret is counted
     source_episodes: int
-    tiled = False
 
     def far(self, random):
         return Permuted(self.related(random), random)
 
     def model(self, env):
         return None
-
-
-class RoomsGoal(Family):
-    def related(self, random):
-        return gym.make("wellworn/Rooms-v0", task=int(random.integers(10**6)))
-
-    def far(self, random):
-        return gym.make("wellworn/Rooms-v0", task=int(random.integers(10**6)), wind=0.4, slip=0.4)
-
-    def another_goal(self, env, random):
-        rooms = env.unwrapped
-        distant = rooms.starts[np.abs(rooms.starts - rooms.goal).sum(axis=1) >= 15]
-        settings = {name: getattr(rooms, name) for name in ("doors", "slip", "wind", "wind_direction")}
-        return gym.make("wellworn/Rooms-v0", goal=tuple(random.choice(distant).tolist()), **settings)
-
-    def model(self, env):
-        columns = env.unwrapped.walls.shape[1]
-        return ExactModel(
-            *env.unwrapped.transition_model(), 2000, lambda _, cell: cell[0] * columns + cell[1]
-        )
-
-
-class RoomsDynamics(RoomsGoal):
-    def related(self, random):
-        return gym.make("wellworn/Rooms-v0", task=int(random.integers(10**6)), vary="dynamics")
-
-    def far(self, random):
-        task = int(random.integers(10**6))
-        return gym.make("wellworn/Rooms-v0", task=task, vary="dynamics", wind=0.4, slip=0.4)
 
 
 class MazeWithHiddenGoal(gym.Wrapper):
@@ -191,66 +147,6 @@ class Maze(Family):
         return ExactModel(ones, following, -ones, ended, 500, lambda env, _: env.unwrapped.state)
 
 
-class Lake(Family):
-    """One 10 × 10 lake for each seed, in which every task redraws a fifth of the cells, and its own slip."""
-
-    def related(self, random, success_rate=None):
-        base = generate_random_map(10, 0.85, seed=int(random.bit_generator.seed_seq.entropy[0]))
-        while True:
-            cells = np.array([list(row) for row in base])
-            redrawn = (random.random(cells.shape) < 0.2) & np.isin(cells, ["F", "H"])
-            cells[redrawn] = random.choice(["F", "H"], redrawn.sum(), p=[0.85, 0.15])
-            if _connected(cells):
-                return self._make(cells, success_rate or random.uniform(0.7, 0.95))
-
-    def _make(self, cells, success_rate):
-        rows = ["".join(row) for row in cells]
-        env = gym.make("FrozenLake-v1", desc=rows, success_rate=success_rate, max_episode_steps=200)
-        env.unwrapped.drawn_success_rate = success_rate
-        return env
-
-    def far(self, random):
-        return self.related(random, 1 / 3)
-
-    def another_goal(self, env, random):
-        while True:
-            cells = env.unwrapped.desc.astype(str)
-            cells[-1, -1] = "F"
-            edge = int(random.integers(4))
-            cells[(edge, 9) if random.random() < 0.5 else (9, edge)] = "G"
-            if _connected(cells):
-                return self._make(cells, env.unwrapped.drawn_success_rate)
-
-    def model(self, env):
-        return toy_text_model(env)
-
-
-def _connected(cells):
-    from scipy.ndimage import label
-
-    regions = label(cells != "H")[0]
-    return regions[cells == "S"][0] == regions[cells == "G"][0]
-
-
-class Taxi(Family):
-    def related(self, random):
-        return gym.make("Taxi-v4", is_rainy=True, rainy_probability=random.uniform(0.7, 0.95))
-
-    def far(self, random):
-        return gym.make("Taxi-v4", is_rainy=True, rainy_probability=0.35)
-
-    def another_goal(self, env, random):
-        """The destination that the observation names is not the real one."""
-        shift = int(random.integers(1, 4))
-        other = gym.make(env.spec)
-        return gym.wrappers.TransformObservation(
-            other, lambda x: x - x % 4 + (x + shift) % 4, other.observation_space
-        )
-
-    def model(self, env):
-        return toy_text_model(env)
-
-
 def with_physics(env_id, **attributes):
     env = gym.make(env_id)
     for name, factor in attributes.items():
@@ -260,8 +156,6 @@ def with_physics(env_id, **attributes):
 
 
 class MountainCar(Family):
-    tiled = True
-
     def related(self, random):
         return with_physics(
             "MountainCar-v0", force=random.uniform(0.9, 1.3), gravity=random.uniform(0.8, 1.1)
@@ -276,8 +170,6 @@ class MountainCar(Family):
 
 
 class Acrobot(Family):
-    tiled = True
-
     def related(self, random):
         first, second, length = random.uniform(0.8, 1.2, 3)
         return with_physics("Acrobot-v1", LINK_MASS_1=first, LINK_MASS_2=second, LINK_LENGTH_1=length)
@@ -311,8 +203,6 @@ class MiniGridWithHiddenGoal(gym.Wrapper):
 
 
 class LunarLander(Family):
-    tiled = True
-
     def related(self, random, gravity=(-11, -8), wind=(0, 8)):
         gravity, wind = random.uniform(*gravity), random.uniform(*wind)
         return gym.make(
@@ -335,11 +225,7 @@ class Escaping(gym.Wrapper):
 
 
 FAMILIES = {
-    "rooms-goal": RoomsGoal(50, 300),
-    "rooms-dynamics": RoomsDynamics(50, 300),
     "maze": Maze(50, 300),
-    "lake": Lake(200, 1000),
-    "taxi": Taxi(100, 500),
     "minigrid": MiniGrid(30, 60),
     "mountaincar": MountainCar(50, 300),
     "acrobot": Acrobot(30, 150),

@@ -10,7 +10,7 @@ import numpy as np
 
 import wellworn as ww
 from wellworn.comparison.analysis import intervals
-from wellworn.core.rollouts import play
+from wellworn.core.rollouts import play, reader_of
 
 METHODS, EPISODES, RECORDED = ("auto", "ilpss", "lvq"), 10, 20
 
@@ -39,7 +39,10 @@ def swing_up(observation):
 
 
 def recorded(library, policy, env, seed):
-    episodes = [play(env, lambda x, _: policy(x), 1000, RECORDED * seed + index) for index in range(RECORDED)]
+    episodes = [
+        play(reader_of(env), lambda x, _: policy(x), 1000, RECORDED * seed + index)
+        for index in range(RECORDED)
+    ]
     library.add_episodes(episodes, action_space=env.action_space)
 
 

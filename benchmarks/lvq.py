@@ -114,14 +114,14 @@ class TreeCells:
         return np.searchsorted(self.leaves, self.tree.apply(points.astype(np.float32)))
 
 
-def tree_prior(*arguments, fit=lvq.pooled_prior):
+def tree_prior(*arguments, fit=lvq.pooled_prototypes):
     with patch.object(lvq, "pool_prototypes", lambda examples, count: (TreeCells(examples, count), None)):
         return fit(*arguments)
 
 
-def preferences_only(*arguments, fit=lvq.pooled_prior):
+def preferences_only(*arguments, fit=lvq.pooled_prototypes):
     prior = fit(*arguments)
-    prior.slopes[:] = prior.levels[:] = 0
+    prior.slopes[:], prior.levels[:] = 0, prior.top
     return prior
 
 
@@ -152,7 +152,7 @@ def frozen_steps(task, settings):
     return budget
 
 
-def helped(settings, count, fit=lvq.pooled_prior, mirrored=False, frozen=False):
+def helped(settings, count, fit=lvq.pooled_prototypes, mirrored=False, frozen=False):
     """Four sets of sources, each serving a quarter of the targets. A set's prior is fitted once."""
     rows = []
     for group in range(4):
@@ -160,7 +160,10 @@ def helped(settings, count, fit=lvq.pooled_prior, mirrored=False, frozen=False):
         prior = fit([task.solution for task in library.tasks], library.spaces[0])
         # Only prototypes can serve the frozen policy as a fallback.
         finish = lvq.Lvq.finish if frozen else lambda *_: None
-        with patch.object(lvq, "pooled_prior", return_value=prior), patch.object(lvq.Lvq, "finish", finish):
+        with (
+            patch.object(lvq, "pooled_prototypes", return_value=prior),
+            patch.object(lvq.Lvq, "finish", finish),
+        ):
             rows += [measure(x, frozen, library=library, method="lvq", **settings) for x in TARGETS[group::4]]
     return np.mean(rows, axis=0)
 

@@ -191,3 +191,25 @@ def test_a_module_of_unseen_families_is_run_and_reported_apart(tmp_path, capsys)
     assert module.with_suffix(".json").exists()
     main(["report", str(tmp_path / "fresh.csv")])
     assert capsys.readouterr().out.startswith("# Unseen families")
+
+
+@pytest.mark.parametrize(
+    ("family", "kind", "least"),
+    [
+        ("routing", "related", 3),
+        ("irrigation", "related", 3),
+        ("heating", "related", 3),
+        ("rooms-goal", "related", 5),
+        ("grid", "permuted", 5),
+        ("maintenance", "rule", 5),
+        ("fishery", "log", 5),
+        ("random", "payoffs", 0.6),
+        ("heating", "unrelated", 0.6),
+    ],
+)
+def test_a_slice_of_the_benchmark_holds_its_targets(family, kind, least, tmp_path):
+    options = f"--families {family} --kinds {kind} --arms scratch auto --seeds 0:3 --no-long"
+    main(["run", *options.split(), "--out", str(tmp_path / "slice.csv")])
+    results = Results(read([tmp_path / "slice.csv"]))
+    assert results.gain(family, kind, "auto", "regret_h") >= least
+    assert results.worst_final(family, kind, "auto") >= 0.95

@@ -14,6 +14,7 @@ from . import horizons
 from .families import GROUPS
 from .kinds import KINDS, Case
 from .measuring import ARMS, COLUMNS, Plan, measure, refusal
+from .picture import draw
 from .report import read, report
 
 
@@ -83,6 +84,13 @@ def describe(arguments):
         print(f"{name:15}{sizes}{rule:>7}{clock:7.3f}" + "  H is capped" * (not horizon.reached), flush=True)
 
 
+def summarise(arguments):
+    rows = read(arguments.files)
+    print(report(rows))
+    if arguments.picture:
+        draw(rows, arguments.picture)
+
+
 def main(words=None):
     parser = argparse.ArgumentParser("python -m benchmarks.wide", description=__doc__)
     commands = parser.add_subparsers(required=True)
@@ -101,7 +109,8 @@ def main(words=None):
     running.add_argument("--cache", type=Path, help="keep libraries here; empty it when the learner changes")
     running.add_argument("--out", type=Path, required=True)
     reporting.add_argument("files", nargs="+", type=Path)
-    reporting.set_defaults(action=lambda arguments: print(report(read(arguments.files))))
+    reporting.add_argument("--picture", type=Path)
+    reporting.set_defaults(action=summarise)
     arguments = parser.parse_args(words)
     arguments.action(arguments)
 
