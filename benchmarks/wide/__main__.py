@@ -97,7 +97,9 @@ def main(words=None):
     running, reporting, describing = map(commands.add_parser, ("run", "report", "describe"))
     for command, action in (running, run), (describing, describe):
         command.set_defaults(action=action)
-        command.add_argument("--families", nargs="+", help="names, or trade, generated, classic or unseen")
+        command.add_argument(
+            "--families", nargs="+", help="names, or trade, industry, generated, classic or unseen"
+        )
         command.add_argument("--module", type=Path, help="a file with a FAMILIES dict: the unseen families")
         command.add_argument("--find-h", action="store_true", help="find H again, and store it")
     running.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)

@@ -166,3 +166,10 @@ def test_a_task_without_a_goal_keeps_its_sources():
     run = ww.learn(gym.make("Pendulum-v1"), library=library, episodes=12, seed=0)
     assert run.sources
     assert not kinds(run) & LETTING_GO
+
+
+def test_sources_whose_steps_all_cost_more_are_brought_to_one_level():
+    dearer = [gym.wrappers.TransformReward(rooms(), lambda reward, x=x: reward - x) for x in (0.3, 0.6)]
+    run = ww.learn(rooms(), library=library_of(*dearer, episodes=100), episodes=30, seed=0)
+    assert "shifted by 0.3." in run.summary()
+    assert run.steps < ww.learn(rooms(), episodes=30, seed=0).steps / 3

@@ -14,7 +14,7 @@ STRAY = 0.02  # the least chance of any outcome, so that one odd step decides no
 
 
 class TableSource:
-    """`order` gives its action for each of the new task's, and `scale` turns its rewards into that one's."""
+    """`order` gives its action for each of the new task's. `scale` and `offset` convert its rewards."""
 
     def __init__(self, source: Source, rows: Ints, gamma: float) -> None:
         policy, edges = source.policy, source.solution.edges
@@ -22,7 +22,7 @@ class TableSource:
         assert edges is not None
         self.name, self.demonstration, self.actions = source.name, source.demonstration, policy.actions.n
         self.order, pairs = np.arange(self.actions), edges.pairs(self.actions)
-        self.policy, self.table_rows, self.scale = policy, rows, 1.0
+        self.policy, self.table_rows, self.scale, self.offset = policy, rows, 1.0, 0.0
         self.succeeded = bool(source.solution.episodes["success"].any())
         acted = np.unique(edges.origins)
         self.rows, self.allowed = rows[acted], policy.allowed[acted]

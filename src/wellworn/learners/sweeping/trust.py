@@ -34,7 +34,9 @@ class Trust:
 
     @property
     def reward_range(self) -> tuple[float, float]:
-        ends = [x.scale * end(x.tallies[:, REWARD]) for x in self.sources for end in (np.min, np.max)]
+        ends = [
+            x.scale * end(x.tallies[:, REWARD]) + x.offset for x in self.sources for end in (np.min, np.max)
+        ]
         return min(ends), max(ends)
 
     @property
@@ -44,10 +46,10 @@ class Trust:
 
     def events(self) -> list[Event]:
         used = [source for source in self.sources if source.name in self.shares]
+        changes = {x.name: f"shifted by {x.offset:.3g}" for x in used if x.offset}
+        changes |= {x.name: f"multiplied by {x.scale:.3g}" for x in used if x.scale != 1}
         rescaled = [
-            Event(Kind.RESCALED_REWARDS, f"The rewards of {x.name!r} were multiplied by {x.scale:.3g}.")
-            for x in used
-            if x.scale != 1
+            Event(Kind.RESCALED_REWARDS, f"The rewards of {x!r} were {y}.") for x, y in changes.items()
         ]
         return [*matching_events({source.name: source.order for source in used}), *rescaled]
 
@@ -60,7 +62,7 @@ class Trust:
             masks = None if stood is None else (np.flatnonzero(stood), model.allowed[:rows, :actions][stood])
             if self.match_actions and evidence.match_actions(masks):
                 lay_in(self.sources, model, pool, rows)
-            if evidence.match_scales():
+            if evidence.match_rewards():
                 lay_in(self.sources, model, pool, rows)
                 self.promise, self.errors = np.zeros(0), NO_ERRORS
             if len(self.sources) > 1:

@@ -22,6 +22,7 @@ def lay_in(sources: Sequence[TableSource], model: Model, pool: Pool, rows: int) 
     tallies, totals = np.zeros((model.count, count, 4)), np.zeros((rows * model.choices, count))
     for index, source in enumerate(sources):
         tallies[edges[index], index] = source.tallies * [1, source.scale, 1, source.scale**2]
+        tallies[edges[index], index, REWARD] += source.offset
         pairs = links[index][:, ORIGIN] * model.choices + links[index][:, CHOICE]
         totals[:, index] = np.bincount(pairs, tallies[edges[index], index, MASS], len(totals))
     pool.tallies, pool.totals, pool.weights = tallies, totals, np.zeros(count)
@@ -29,15 +30,25 @@ def lay_in(sources: Sequence[TableSource], model: Model, pool: Pool, rows: int) 
     pool.ends_by_state = pool.judged and all(source.ends_by_state for source in sources)
 
 
-def _best_scale(ours: Floats, theirs: Floats) -> float:
-    """The median ratio, if that is far from 1 and halves the misfit. Otherwise 1."""
-    if (ours == theirs).all():
-        return 1.0
-    scale = float(np.quantile(ours / theirs, 0.5, weights=np.abs(theirs), method="inverted_cdf"))
-    if not scale or 0.5 < scale < 2:
-        return 1.0
-    misfit, left = (np.quantile(np.abs(ours - x * theirs), constants.ERROR_QUANTILE) for x in (1.0, scale))
-    return scale if left < misfit / 2 else 1.0
+def _reward_map(ours: Floats, theirs: Floats) -> tuple[float, float, float]:
+    """A scale and an offset that take their rewards to ours, and the misfit that is left.
+
+    At most one of the two is used, and only if it halves the misfit. A scale must also be far from 1.
+    """
+    if len(ours) < 3 or (ours == theirs).all():
+        return 1.0, 0.0, 0.0
+
+    def misfit(scale: float, offset: float) -> float:
+        return float(np.quantile(np.abs(ours - scale * theirs - offset), constants.ERROR_QUANTILE))
+
+    maps, paid = [(1.0, float(np.median(ours - theirs)))], theirs != 0
+    if paid.sum() >= 3:
+        ratios = ours[paid] / theirs[paid]
+        scale = float(np.quantile(ratios, 0.5, weights=np.abs(theirs[paid]), method="inverted_cdf"))
+        maps = [(scale, 0.0), *maps] if scale and not 0.5 < scale < 2 else maps
+    plain = misfit(1.0, 0.0)
+    best = min(maps, key=lambda pair: max(misfit(*pair), 1e-6 * plain))
+    return (*best, misfit(*best)) if misfit(*best) < plain / 2 else (1.0, 0.0, plain)
 
 
 class Evidence:
@@ -79,18 +90,17 @@ class Evidence:
         known = (edges < len(pool.tallies)) & (pairs < len(pool.totals))
         return known, pool.tallies[edges[known]], pool.totals[pairs[known]]
 
-    def match_scales(self) -> bool:
-        """Rescale a source's rewards where one factor explains most of their misfit. True if any changed."""
+    def match_rewards(self) -> bool:
+        """Bring each source's rewards to this task's unit and level. True if any changed."""
         known, tallies, _ = self._beside_sources()
         own, changed = self.own[known], False
         for index, source in enumerate(self.sources):
-            paid = (tallies[:, index, MASS] > 0) & (tallies[:, index, REWARD] != 0)
-            if paid.sum() < 3:
-                continue
-            ours, theirs = own[paid, REWARD], tallies[paid, index, REWARD] / source.scale
-            scale = _best_scale(ours, theirs)
-            if abs(scale - source.scale) > 0.1 * abs(scale):
-                source.scale, changed = float(scale), True
+            shared = tallies[:, index, MASS] > 0
+            theirs = (tallies[shared, index, REWARD] - source.offset) / source.scale
+            scale, offset, misfit = _reward_map(own[shared, REWARD], theirs)
+            moved = abs(offset - source.offset) > misfit / 4 + 1e-9 * abs(offset)
+            if moved or abs(scale - source.scale) > 0.1 * abs(scale):
+                source.scale, source.offset, changed = scale, offset, True
         return changed
 
     def find_shares(self, reward_span: float) -> Floats:

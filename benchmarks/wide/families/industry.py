@@ -1,9 +1,9 @@
-"""Six families from other trades, written without sight of the library's defaults or its other families."""
+"""Six families with odd units, rare large losses and delayed payoffs."""
 
 import numpy as np
 
-from benchmarks.wide import Family, Outcome, tabulate
-from benchmarks.wide.mdp import rounded
+from ..family import Family
+from ..mdp import Outcome, rounded, tabulate
 
 
 class Insurer(Family):
