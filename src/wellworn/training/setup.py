@@ -27,7 +27,7 @@ from wellworn.training.training import Training
 from wellworn.transfer import method_class
 from wellworn.transfer.resuming import Resuming
 
-DEFAULT_GAMMA = Settings().gamma
+DEFAULT_GAMMA = Settings().gamma  # compared by identity, so that a 0.99 that was typed counts as given
 _OTHER_KEYWORDS = ("steps", "episodes", "library", "method", "seed", "resume", "until", "callback", "sources")
 
 
@@ -100,7 +100,7 @@ class Setup:
         given: dict[str, Any] = {
             name: value for name, value in named.items() if isinstance(value, str) and value != "auto"
         }
-        given |= self.keywords | ({} if self.gamma == DEFAULT_GAMMA else {"gamma": self.gamma})
+        given |= self.keywords | ({} if self.gamma is DEFAULT_GAMMA else {"gamma": self.gamma})
         if had["learner"] == "auto":
             had["learner"] = training.learner.name
         for name, value in given.items():
@@ -149,7 +149,7 @@ class Setup:
         self.settings = replace(
             settings,
             learner=learner if learner in LEARNERS else "auto",
-            gamma=solution.gamma if self.gamma == DEFAULT_GAMMA else self.gamma,
+            gamma=solution.gamma if self.gamma is DEFAULT_GAMMA else self.gamma,
             representation=solution.policy.kind,
         )
         self.transfer = Resuming()
