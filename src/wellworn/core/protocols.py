@@ -62,11 +62,17 @@ class HeadStart(Protocol):
 
     @property
     def kind(self) -> str:
-        """How it holds values: "table" or "tiles"."""
+        """How it holds values: "table", "tiles" or "network".
+
+        Networks have only the verbs `set_policy`, `set_experience` and `drop_prior`.
+        """
 
     @property
     def plans(self) -> bool:
         """Whether it can use models."""
+
+    def set_policy(self, policy: Policy) -> None:
+        """Only on networks: fine-tune this policy's own, or follow it for the first steps if it has none."""
 
     def set_values(self, values: Values) -> None:
         """Start from these values. What the run's own steps have taught is kept, or learnt again."""
@@ -155,6 +161,10 @@ class Method:
     name: ClassVar[str] = "scratch"
     explores = False  # whether a share of the steps goes to a learner without its head start
     learners: ClassVar[Mapping[str, type]] = {}  # classes that take the place of the built-in ones, by name
+
+    def suits_networks(self) -> bool:
+        """Whether it can do with the neural learner's verbs. A subclass that can must say so."""
+        return type(self) is Method
 
     def prescribe(self, settings: Settings) -> Settings:
         """The learner's settings, with any that this method fixes and the user left open."""

@@ -5,7 +5,7 @@ from numbers import Real
 
 from wellworn.errors import WellwornError, fraction, unknown, whole_number
 
-LEARNERS = ("auto", "q", "sarsa", "sweeping")
+LEARNERS = ("auto", "q", "sarsa", "sweeping", "neural")
 REPRESENTATIONS = ("auto", "table", "tiles")
 
 
@@ -56,6 +56,12 @@ class Settings:
         for name in "tiles", "tilings":
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), 1)
+        for name, default in vars(Settings()).items() if self.learner == "neural" else ():
+            if name not in ("learner", "gamma") and getattr(self, name) != default:
+                raise WellwornError(
+                    f"{name}={getattr(self, name)!r} is a setting of tables and tiles, which "
+                    "learner='neural' does not have. Leave out one of the two."
+                )
         if self.learner == "sweeping" and self.wants_tiles:
             raise WellwornError(
                 "learner='sweeping' needs a table, and tiles were asked for. Use 'sarsa' or 'q' with tiles."

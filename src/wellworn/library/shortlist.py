@@ -8,7 +8,7 @@ from pydantic import FiniteFloat, TypeAdapter
 
 from wellworn.arrays import Array, Floats, sampled
 from wellworn.core.solution import Solution
-from wellworn.policies.policy import Policy
+from wellworn.policies.policy import NETWORK, Policy
 
 SHORTLIST_SIZE = 12
 # name -> its distances from the members that were there when it joined
@@ -19,6 +19,8 @@ _SCHEMA = TypeAdapter(Shortlist)
 def distances(newer: Solution, older: dict[str, Solution]) -> dict[str, float]:
     """How differently each older task values and chooses actions where the newer has been, from 0 to 2."""
     states = sampled(newer.samples.states, 256)
+    if not newer.policy.actions.finite and any(x.policy.kind == NETWORK for x in (newer, *older.values())):
+        return {name: _action_gap(newer.policy, x.policy, states) for name, x in older.items()}
     values, best = _opinions(newer.policy, states)
 
     def distance(policy: Policy) -> float:
@@ -30,6 +32,14 @@ def distances(newer: Solution, older: dict[str, Solution]) -> dict[str, float]:
         return float(min(1.0, np.abs(ours - theirs).mean() / (spread or 1.0)) + 1 - agreed)
 
     return {name: distance(solution.policy) for name, solution in older.items()}
+
+
+def _action_gap(ours: Policy, theirs: Policy, states: Floats) -> float:
+    """Real actions are compared as they are: a network's values for a whole grid are slow, if it has one."""
+    if any(x.kind != NETWORK and x.features.kind == "custom" for x in (ours, theirs)):
+        return 2.0  # its skills may need a function that is not at hand
+    spans = np.maximum(ours.actions.high - ours.actions.low, 1e-300)
+    return float(2 * np.minimum(np.abs(ours.act(states) - theirs.act(states)) / spans, 1).mean())
 
 
 def _opinions(policy: Policy, states: Floats) -> tuple[Floats, Array]:

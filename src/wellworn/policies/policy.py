@@ -12,6 +12,8 @@ from wellworn.spaces.conventions import MASK, allowed_actions, no_action_allowed
 from wellworn.spaces.features import Features
 from wellworn.spaces.flat import Observations
 
+NETWORK = "network"  # the kind of the neural learner's policy, which lies in a layer above
+
 
 class Actor(ABC):
     """Call it with an observation, or let Stable-Baselines3's tools call `predict`."""

@@ -15,14 +15,16 @@ from wellworn.core.run import Run
 from wellworn.core.settings import LEARNERS, Settings
 from wellworn.core.solution import Source
 from wellworn.errors import WellwornError, check_functions, unknown, whole_number
-from wellworn.learners.representation import first_coder
+from wellworn.learners.representation import Coder, first_coder
 from wellworn.library import Library, Task
+from wellworn.policies.policy import NETWORK
 from wellworn.policies.tiles import TilePolicy
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import episode_limit
 from wellworn.spaces.description import describe
 from wellworn.spaces.features import Features, choose_features
 from wellworn.spaces.flat import Observations
+from wellworn.training.choosing import may_use_networks, networks_suit
 from wellworn.training.training import Training
 from wellworn.transfer import method_class
 from wellworn.transfer.resuming import Resuming
@@ -131,11 +133,14 @@ class Setup:
         self.settings = self.transfer.prescribe(
             Settings("auto" if own else self.learner, self.gamma, **chosen)
         )
-        if not own:
-            self.actions.check_listed()
         if isinstance(self.resume, Task):
             self._adopt(self.resume)
-        elif self.library and self.features is None:
+        self.networks = not own and may_use_networks(
+            self.settings, self.transfer, self.action_grid is not None
+        )
+        if not (own or self.networks):
+            self.actions.check_listed()
+        if self.library and self.features is None and self.resume is None:
             self.library.shelf(self._features(np.empty(0)), self.actions, self.sources)
 
     def _adopt(self, task: Task) -> None:
@@ -146,11 +151,12 @@ class Setup:
                 "do not apply. Leave them out, or leave out resume=."
             )
         learner = task.about.get("learner") if settings.learner == "auto" else settings.learner
+        linear = learner != "neural" and solution.policy.kind != NETWORK
         self.settings = replace(
             settings,
             learner=learner if learner in LEARNERS else "auto",
             gamma=solution.gamma if self.gamma == DEFAULT_GAMMA else self.gamma,
-            representation=solution.policy.kind,
+            representation=solution.policy.kind if linear else settings.representation,
         )
         self.transfer = Resuming()
 
@@ -186,7 +192,11 @@ class Setup:
             sources = self.transfer.choose_sources(shelf, problem, np.random.default_rng(self.method_seed))
         latest = sources[-1].policy if sources else None
         tiles = latest.tiles if isinstance(latest, TilePolicy) else None
-        if isinstance(self.learner, str):
+        start: Coder | Learner | None
+        chosen = self.settings.learner == "neural"
+        if self.networks and (chosen or networks_suit(self.observations, self.actions, sources)):
+            start = None
+        elif isinstance(self.learner, str):
             start = (
                 deepcopy(tiles)
                 if self.resume and tiles

@@ -18,6 +18,7 @@ from wellworn.interrupts import held_interrupts
 from wellworn.learners.linear.learner import LinearLearner
 from wellworn.learners.linear.stepping import STALLED
 from wellworn.learners.linear.temporal import QLearning, Sarsa
+from wellworn.learners.neural.learner import NeuralLearner
 from wellworn.learners.representation import Coder, better_coder, next_review
 from wellworn.learners.sweeping.learner import Sweeping
 from wellworn.policies.table import Table
@@ -64,7 +65,7 @@ class Training:
         problem: Problem,
         method: Method,
         sources: list[Source],
-        start: Coder | Learner,
+        start: Coder | Learner | None,  # None for networks
         seed: np.random.SeedSequence,
     ) -> None:
         self.problem, self.buffer, self.method, self.sources = problem, problem.buffer, method, sources
@@ -85,7 +86,9 @@ class Training:
     def begin(self) -> None:
         """Once the first state is in the buffer."""
         with held_interrupts():
-            if isinstance(self.start, Table | Tiles):
+            if self.start is None:
+                self._start_networks()
+            elif isinstance(self.start, Table | Tiles):
                 self._start_learner(self.start)
             else:
                 self.actor = self.learner = Outside(self.start, self.problem)
@@ -93,6 +96,13 @@ class Training:
                     self.method_review = self.method.start(self.start, self.sources, self.problem)  # type: ignore[arg-type]
                 self.actor.respond(self.buffer.step)
             self.schedule()
+
+    def _start_networks(self) -> None:
+        """They get no explorer: its networks would double the cost, and learn little from so few steps."""
+        self.actor = self.learner = NeuralLearner(self.problem, self.random)
+        if self.problem.helped:
+            self.method_review = self.method.start(self._head_start, self.sources, self.problem)
+        self.learner.absorb()
 
     def _start_learner(self, coder: Coder) -> None:
         problem, method, name = self.problem, self.method, self.problem.settings.learner

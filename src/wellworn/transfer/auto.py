@@ -12,8 +12,10 @@ from wellworn.core.protocols import HeadStart, Method, Problem, Review, Shelf, V
 from wellworn.core.run import Run
 from wellworn.core.solution import Source
 from wellworn.errors import WellwornError
+from wellworn.policies.policy import NETWORK
 from wellworn.policies.table import TablePolicy
 from wellworn.transfer.dynamics import dynamics_of
+from wellworn.transfer.fine_tuning import FineTuning
 from wellworn.transfer.lvq import PooledPrototypes, pooled_prototypes
 from wellworn.transfer.promise import Promise
 from wellworn.transfer.value_prior import ValuePrior
@@ -26,7 +28,7 @@ LEAST_EXPLAINED = 0.1
 @dataclass
 class Auto(Method):
     """A learner that plans gets the sources' models, or prototypes where their states do not recur here.
-    Any other gets their values."""
+    Networks are fine-tuned, and any other learner gets the sources' values."""
 
     name: ClassVar[str] = "auto"
     explores = True
@@ -37,9 +39,12 @@ class Auto(Method):
         if not isinstance(self.match_actions, bool | np.bool_):
             raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
         self._reused, self._orders = "", dict[str, Ints]()
-        self._values: ValuePrior | None = None
+        self._values: ValuePrior | FineTuning | None = None
         self._promise: Promise | None = None
         self._prototypes: PooledPrototypes | None = None
+
+    def suits_networks(self) -> bool:
+        return True
 
     def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
         return [source for source in shelf.shortlist() if len(source.solution.samples)]
@@ -48,6 +53,9 @@ class Auto(Method):
         self.__post_init__()
         self._sources, problem.shares = sources, {}
         self._successful = [source for source in sources if len(source.solution.traces)]
+        if learner.kind == NETWORK:
+            self._reused, self._values = "policy", FineTuning(sources)
+            return self._values.start(learner, problem)
         if learner.plans:
             self._reused = "models"
             learner.set_models(sources, self.match_actions)

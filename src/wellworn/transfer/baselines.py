@@ -10,7 +10,8 @@ from wellworn.arrays import Floats, sampled
 from wellworn.core.protocols import Blend, HeadStart, Method, Problem, Review, Shelf, Values
 from wellworn.core.solution import Source
 from wellworn.errors import fraction
-from wellworn.policies.policy import Policy
+from wellworn.policies.policy import NETWORK, Policy
+from wellworn.transfer.fine_tuning import FineTuning
 
 MOST_STATES = 50_000  # of all sources together, at which values are fitted or rows prepared
 
@@ -43,12 +44,24 @@ class Mean(Method):
 
 @dataclass
 class Last(Mean):
-    """Start from the latest task's values."""
+    """Start from the latest task's values, or fine-tune its networks."""
 
     name: ClassVar[str] = "last"
 
     def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
         return shelf.latest()
+
+    def suits_networks(self) -> bool:
+        return True
+
+    def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
+        if learner.kind != NETWORK:
+            return super().start(learner, sources, problem)
+        self._tuning = FineTuning(sources)
+        return self._tuning.start(learner, problem)
+
+    def review(self, learner: HeadStart, problem: Problem) -> Review:
+        return self._tuning.review(learner, problem)
 
 
 @dataclass(frozen=True)

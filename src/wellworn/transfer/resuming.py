@@ -12,6 +12,9 @@ from wellworn.core.solution import Source
 class Resuming(Method):
     name: ClassVar[str] = "resumed"
 
+    def suits_networks(self) -> bool:
+        return True
+
     def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
         [task] = sources
         edges, self.explores = task.solution.edges, True

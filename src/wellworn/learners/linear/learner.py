@@ -210,6 +210,9 @@ class LinearLearner(LinearCore):
     def set_values(self, values: Values) -> None:
         raise NotImplementedError
 
+    def set_policy(self, policy: Policy) -> None:
+        raise WellwornError(f"learner={self.name!r} has no networks to fine-tune. Use set_values.")
+
     def set_experience(self, solution: Solution) -> None:
         self.set_values(Values(Blend([solution.policy], [1.0], [slice(None)]), solution.states))
 

@@ -8,11 +8,18 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from wellworn.learners.neural.inputs import Inputs
+from wellworn.learners.neural.knowledge import Knowledge, Units, shapes
+from wellworn.learners.neural.network import weight_count
+from wellworn.learners.neural.policy import NetworkPolicy
 from wellworn.library.records.packing import check_states, pack_skills, unpack_prototypes, unpack_skills
 from wellworn.library.records.schema import (
+    FINITE,
+    LARGEST,
     Arrays,
     Facts,
     Packed,
+    Spec,
     as_stored,
     checked,
     finite,
@@ -110,9 +117,43 @@ def _unpack_tiles(about: Any, arrays: Arrays, features: Features, actions: Actio
     return TilePolicy(features, actions, tiles, weights, options, (least, most))
 
 
+class NetworkFacts(Facts):
+    temperature: float = Field(ge=0, le=LARGEST)
+    reward_scale: float = Field(gt=0, le=FINITE)
+    measured_steps: int = Field(ge=0, le=2**53)
+
+
+NETWORKS = {
+    "actor": Spec(np.float32, ("actor",), -1e30, 1e30),
+    "critics": Spec(np.float32, ("twins", "critic"), -1e30, 1e30),
+    "centres": finite("w"),
+    "spreads": reals("w", low=0, high=FINITE),
+}
+
+
+def _pack_network(policy: NetworkPolicy) -> Packed:
+    known, units = policy.knowledge, policy.knowledge.units
+    facts = NetworkFacts(
+        temperature=known.temperature, reward_scale=units.reward_scale, measured_steps=units.count
+    )
+    arrays = known.actor, known.critics, units.centres, units.spreads
+    return dict(facts), dict(zip(NETWORKS, arrays, strict=True))
+
+
+def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Actions) -> NetworkPolicy:
+    facts, observations = NetworkFacts.read(about), features.observations
+    sizes = [weight_count(*shape) if shape else 0 for shape in shapes(Inputs(observations).count, actions)]
+    actor, critics, centres, spreads = checked(
+        arrays, NETWORKS, actor=sizes[0], twins=2, critic=sizes[1], w=observations.width
+    ).values()
+    units = Units(facts.measured_steps, centres, spreads, facts.reward_scale)
+    return NetworkPolicy(features, actions, Knowledge(actor, critics, facts.temperature, units))
+
+
 CODECS = {
     TablePolicy.kind: Codec(_pack_table, _unpack_table),
     TilePolicy.kind: Codec(_pack_tiles, _unpack_tiles),
+    NetworkPolicy.kind: Codec(_pack_network, _unpack_network),
 }
 
 

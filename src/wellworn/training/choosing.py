@@ -1,0 +1,31 @@
+"""Whether a run learns on networks, or on a table or tiles."""
+
+from collections.abc import Sequence
+
+from wellworn.core.protocols import Method
+from wellworn.core.settings import Settings
+from wellworn.core.solution import Source
+from wellworn.errors import WellwornError
+from wellworn.policies.policy import NETWORK
+from wellworn.spaces.actions import Actions
+from wellworn.spaces.flat import Observations
+
+
+def may_use_networks(settings: Settings, method: Method, grid_given: bool) -> bool:
+    """What the keywords alone allow."""
+    if settings.learner == "neural" and not method.suits_networks():
+        raise WellwornError(
+            f"method={method.name!r} needs a table or tiles, which learner='neural' does not have. Leave out "
+            "learner=, or use the method 'auto', 'last' or 'scratch'."
+        )
+    untouched = settings == Settings(gamma=settings.gamma) and not grid_given
+    return settings.learner == "neural" or (untouched and method.suits_networks())
+
+
+def networks_suit(observations: Observations, actions: Actions, sources: Sequence[Source]) -> bool:
+    """Earlier tasks serve a learner of their own kind best. Without any, real numbers call for networks."""
+    if not actions.listed:
+        return True
+    if sources:
+        return any(source.policy.kind == NETWORK for source in sources)
+    return bool(actions.real.all() and not observations.discrete.all())
