@@ -34,8 +34,7 @@ def greedy_return(env, policy, episodes=10):
         ("MountainCar-v0", 40_000, "tiles", -160),
         ("Acrobot-v1", 20_000, "tiles", -130),
         ("CartPole-v1", 100_000, "tiles", 150),
-        ("Pendulum-v1", 30_000, "tiles", -350),
-        ("MountainCarContinuous-v0", 30_000, "tiles", 80),
+        ("Pendulum-v1", 4_000, "network", -250),
     ],
 )
 def test_defaults_solve_stock_envs(env_id, steps, representation, least):
@@ -43,6 +42,12 @@ def test_defaults_solve_stock_envs(env_id, steps, representation, least):
     run = ww.learn(env, steps=steps, seed=0)
     assert (run.steps, run.representation) == (steps, representation)
     assert greedy_return(env, run.policy, 20) > least
+
+
+@pytest.mark.parametrize(("env_id", "least"), [("Pendulum-v1", -350), ("MountainCarContinuous-v0", 80)])
+def test_tiles_solve_real_actions_on_a_grid(env_id, least):
+    env = gym.make(env_id)
+    assert greedy_return(env, ww.learn(env, steps=30_000, seed=0, learner="sarsa").policy, 20) > least
 
 
 def test_defaults_solve_the_camera_maze_with_a_table():

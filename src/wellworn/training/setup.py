@@ -84,7 +84,8 @@ class Setup:
 
     def _grid(self, space: Any) -> int | None:
         if self.resume is not None:
-            return self._resumed_spaces()[1].grid
+            actions = self._resumed_spaces()[1]
+            return actions.grid if actions.listed else None
         return self.library.grid_for(space, self.observations.space) if self.library else None
 
     def _check_spaces(self) -> None:

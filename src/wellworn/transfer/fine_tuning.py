@@ -7,7 +7,6 @@ import numpy as np
 from wellworn.arrays import Floats, Ints
 from wellworn.core.experience import Transitions
 from wellworn.core.protocols import HeadStart, Problem, Review
-from wellworn.core.replay import NEVER
 from wellworn.core.solution import Source
 from wellworn.policies.policy import NETWORK
 from wellworn.spaces.actions import Actions
@@ -20,25 +19,23 @@ WAVES, RIDGE = 128, 0.01  # random Fourier features (Rahimi and Recht, 2007)
 class FineTuning:
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = [x for x in sources if x.policy.kind == NETWORK] or list(sources)
+        self._promise: Promise | None = None  # made once the source is chosen
         self.orders: dict[str, Ints] = {}  # actions are not matched
 
     def start(self, learner: HeadStart, problem: Problem) -> Review:
         self._use(self._sources[-1], learner, problem)
-        self._promise = Promise(self._sources, problem)
-        self._choosing_step = problem.steps + TRIAL_STEPS if len(self._sources) > 1 else NEVER
-        self._episode = self._promise.review(problem).episode
-        return Review(self._choosing_step, self._episode)
+        if len(self._sources) > 1:
+            return Review(step=problem.steps + TRIAL_STEPS)
+        return self.review(learner, problem)
 
     def review(self, learner: HeadStart, problem: Problem) -> Review:
-        if problem.steps >= self._choosing_step:
-            errors = misfits(
-                [x.solution.samples for x in self._sources], problem.transitions(), problem.actions
-            )
-            self._use(self._sources[-1 - int(errors[::-1].argmin())], learner, problem)
-            self._choosing_step = NEVER
-        if len(problem.episodes) >= self._episode:
-            self._episode = self._promise.review(problem).episode
-        return Review(self._choosing_step, self._episode)
+        if self._promise is None:
+            if len(self._sources) > 1:
+                samples = [source.solution.samples for source in self._sources]
+                errors = misfits(samples, problem.transitions(), problem.actions)
+                self._use(self._sources[-1 - int(errors[::-1].argmin())], learner, problem)
+            self._promise = Promise(self._sources, problem)
+        return self._promise.review(problem)
 
     def _use(self, source: Source, learner: HeadStart, problem: Problem) -> None:
         problem.shares = {source.name: 1.0}

@@ -36,7 +36,9 @@ def learn(
     source: Annotated[
         Pairs, typer.Option(metavar="NAME", help="Draw only on this task; may be repeated")
     ] = None,
-    learner: Annotated[str | None, typer.Option(help="auto | q | sarsa | sweeping [default: auto]")] = None,
+    learner: Annotated[
+        str | None, typer.Option(help="auto | q | sarsa | sweeping | neural [default: auto]")
+    ] = None,
     gamma: Annotated[float | None, typer.Option(help="The discount [default: 0.99]")] = None,
     seed: shared.Seed = None,
     name: Annotated[Pairs, typer.Option(help="Once for each task [default: task-N]")] = None,

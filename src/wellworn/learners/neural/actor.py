@@ -12,7 +12,7 @@ from wellworn import rng
 from wellworn.arrays import Array, Floats
 from wellworn.core.replay import ACTION
 from wellworn.kernels.jit import inlined, kernel
-from wellworn.kernels.structs import Matrix, Struct, Vector
+from wellworn.kernels.structs import FixedFloat, Matrix, Struct, Vector
 from wellworn.learners.neural.batches import copy_inputs, draw
 from wellworn.learners.neural.critics import Critics, fit, look_ahead
 from wellworn.learners.neural.network import Adam, Network, backward, descend, forward
@@ -20,13 +20,15 @@ from wellworn.spaces.actions import Actions
 
 NOISE_POOL = 4096  # normal draws that are made once and reused, as drawing costs as much as a network
 SPREAD_CENTRE, SPREAD_REACH, SPREAD_START = -2.0, 3.0, 0.6  # of the bounded logarithm of the spread
-TEMPERATURE_STEP, LEAST_TEMPERATURE, MOST_TEMPERATURE = 0.004, 1e-8, 1e3
+TEMPERATURE_STEP, MOST_TEMPERATURE = 0.004, 1e3
 
 
 class Actor(Struct):
     network: Network  # its outputs are the means, and then what sets the spreads
     adam: Adam
     temperature: float  # the price of entropy, in scaled rewards
+    wanted_entropy: FixedFloat  # for each number of the action
+    least_temperature: FixedFloat
     updates: int
     pool: Vector
     noise: Matrix  # (action numbers, batch)
@@ -133,7 +135,6 @@ def learn_real(actor: Actor, critics: Critics, updates: int) -> None:
             draw_noise(actor, batch.random)
             actor_gradient(actor, one.live, other.live)
             descend(actor.network, actor.adam, critics.step_size)
-            # The entropy is steered to -1 for each number of the action.
-            shortfall = min(max(2 * (actor.log_density - width) / width, -1.0), 1.0)
+            shortfall = min(max(2 * (actor.log_density / width + actor.wanted_entropy), -1.0), 1.0)
             warmer = actor.temperature * math.exp(TEMPERATURE_STEP * shortfall)
-            actor.temperature = min(max(warmer, LEAST_TEMPERATURE), MOST_TEMPERATURE)
+            actor.temperature = min(max(warmer, actor.least_temperature), MOST_TEMPERATURE)

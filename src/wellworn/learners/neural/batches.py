@@ -41,7 +41,8 @@ def _following(buffer: ReplayBuffer, place: int) -> int:
         after = capacity // 2
     elif after == capacity // 2 and buffer.recorded > capacity:
         return NOWHERE  # the gap between the run's start and the ring
-    if after == buffer.position or buffer.entries[after, FLAGS] == FIRST:
+    newest = after == buffer.position if buffer.recorded > capacity else place + 1 == buffer.recorded
+    if newest or buffer.entries[after, FLAGS] == FIRST:
         return NOWHERE
     return after
 

@@ -10,6 +10,7 @@ from wellworn.learners.neural.knowledge import Knowledge
 
 STRETCH_EPISODES, STRETCH_STEPS = 3, 2000  # a stretch of the curve has at least that many of both
 LUCK = 1.5  # standard errors that the best of many stretches may owe to chance
+EXCUSE = 0.75  # those granted to the latest. One failure among perfect episodes costs 1, and must count
 
 
 class Keeper:
@@ -19,11 +20,11 @@ class Keeper:
         self.latest = self._best = knowledge
         self._episodes = deque[tuple[int, float]]()
         self._steps = self._unjudged_steps = 0
-        self._best_score = self._latest_mean = -math.inf
+        self._best_score = self._latest_score = -math.inf
 
     @property
     def has_unlearnt(self) -> bool:
-        return self._latest_mean < self._best_score
+        return self._latest_score < self._best_score
 
     @property
     def kept(self) -> Knowledge:
@@ -38,8 +39,8 @@ class Keeper:
         whole = len(episodes) >= STRETCH_EPISODES and self._steps >= STRETCH_STEPS
         if whole and self._unjudged_steps >= STRETCH_STEPS // 20:
             returns, self._unjudged_steps = np.array([earned for _, earned in episodes]), 0
-            self._latest_mean = float(returns.mean())
-            score = self._latest_mean - LUCK * float(returns.std(ddof=1)) / math.sqrt(len(returns))
+            mean, error = float(returns.mean()), float(returns.std(ddof=1)) / math.sqrt(len(returns))
+            score, self._latest_score = mean - LUCK * error, mean + EXCUSE * error
             if score >= self._best_score:
                 self._best, self._best_score = self.latest, score
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from wellworn import rng
 from wellworn.arrays import Array
 from wellworn.core.events import Event, Kind
 from wellworn.core.experience import PRIMITIVE
@@ -29,15 +30,18 @@ from wellworn.learners.neural.policy import NetworkPolicy, within_masks
 from wellworn.learners.neural.searching import has_news
 from wellworn.policies.policy import NETWORK, Policy
 
-BATCH, LOOKAHEAD, TRAILING = 64, 3, 0.02
+BATCH, TRAILING = 64, 0.02
+REAL_LOOKAHEAD, FINITE_LOOKAHEAD = 2, 3  # steps of real rewards in a critic's target
 STEP_SIZE, PATIENCE = 2e-3, 20_000  # after that many steps, the step size falls with their square root
+ENTROPY = -1.0  # of each number of an action, with its range taken as [-1, 1]
+LEAST_TEMPERATURE = 0.004  # where actions hardly matter, as in a poor habit, the entropy then rises
 ROUND = 50  # steps between rounds of updates, of which there is one for each step
 RANDOM_STEPS, INHERITED_STEPS = 300, 100  # before the first round: from scratch, and from other networks
 MOST_UPDATES = 3000  # in one round
 LONGEST_MEAN = 500  # updates in the running mean of the weights
-SEARCH_STEPS, SEARCH_SPELL, SEARCH_HOLD = 15_000, 1000, 100
+SEARCH_STEPS, SEARCH_SPELL, SEARCH_HOLD = 15_000, 1000, 100  # while the rewards hold no news
 EXPLORING_STEPS, LEAST_CHANCE, EXPLORING_HOLD = 500, 0.01, 6  # with finite actions
-GUIDED_STEPS, GUIDED_SHARE = 2000, 0.8
+GUIDED_STEPS, GUIDED_SHARE = 2000, 0.8  # for a source without networks
 
 
 class NeuralLearner:
@@ -51,11 +55,18 @@ class NeuralLearner:
         self.random, self.inputs = np.random.default_rng(random), Inputs(observations)
         self.actor_shape, self.critic_shape = shapes(self.inputs.count, actions)
         self.batch = Batch(self.buffer, self.inputs, random, BATCH)
-        self.batch.gamma, self.batch.lookahead = self.gamma, LOOKAHEAD
-        probe = np.full((1, actions.width), 0.1)
+        self.batch.gamma = self.gamma
+        self.batch.lookahead = FINITE_LOOKAHEAD if actions.finite else REAL_LOOKAHEAD
+        probe = np.full((1, actions.width), 0.1)  # which float32 cannot hold exactly
         self.behaviour = Behaviour(
-            **{"buffer": self.buffer, "inputs": self.inputs, "random": random, "action": RESET},
-            **{"finite": actions.finite, "low": actions.low, "high": actions.high, "whole": actions.whole},
+            buffer=self.buffer,
+            inputs=self.inputs,
+            action=RESET,
+            finite=actions.finite,
+            low=actions.low,
+            high=actions.high,
+            whole=actions.whole,
+            random=rng.new_state(int(self.random.integers(2**63))),
             points=actions.points if actions.finite else probe[:0],
             single=~actions.whole & (actions.rounded(probe) != probe)[0],
         )
@@ -185,6 +196,7 @@ class NeuralLearner:
             )
         share = updates / max(min(self.units.count / 20, LONGEST_MEAN), updates)
         self.keeper.latest = latest.towards(learnt, share, self.critic_shape.outputs)
+        # The mean is the better policy, but the jitter of the live weights finds ways out of a poor gait.
         self.behaviour.network.weights = learnt.actor if actor else learnt.critics[0]
 
     def _load(self, knowledge: Knowledge) -> None:
@@ -195,7 +207,8 @@ class NeuralLearner:
             self.actor = Actor(
                 Network(knowledge.actor.copy(), *self.actor_shape, BATCH), actions, self.random
             )
-            self.actor.temperature = knowledge.temperature
+            self.actor.temperature, self.actor.wanted_entropy = knowledge.temperature, ENTROPY
+            self.actor.least_temperature = LEAST_TEMPERATURE
         weights = knowledge.actor if self.actor else knowledge.critics[0]
         self.behaviour.network = Network(weights, *(self.actor_shape or self.critic_shape), 1)
         self._use(knowledge.units)
