@@ -37,9 +37,7 @@ def final_policies(name, steps, learner, seeds):
         returns.append(ww.evaluate(run.policy, env, EVALUATED, seed=seed).mean)
     each = ", ".join(f"{x:.1f}" for x in returns)
     speed = steps * len(seeds) / seconds
-    print(
-        f"{name}, {steps:,} steps, {learner}: {np.mean(returns):.1f} ({each}); {speed:,.0f} steps a CPU-second"
-    )
+    print(f"{name}, {steps:,} steps, {learner}: {np.mean(returns):.1f} ({each}); {speed:,.0f} a CPU-second")
 
 
 def pendulum(random):

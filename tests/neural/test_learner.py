@@ -98,7 +98,8 @@ def test_mixed_actions_stay_in_their_space():
     space = Dict(gear=Discrete(3, start=1), push=Box(0.1, 0.3, (2,)))
     agent = ww.Agent(Box(0, 1, (1,)), space, learner="neural", seed=0)
     for _ in range(500):
-        assert space.contains(action := agent.act([0.0]))
+        action = agent.act([0.0])
+        assert space.contains(action)
         agent.observe([0.0], action["gear"], True, False)
     assert agent.policy([0.0])["gear"] == 3
 

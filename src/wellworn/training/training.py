@@ -35,7 +35,9 @@ class Driven(Protocol):
 
     name: str
     gamma: float
-    action: int
+
+    @property
+    def action(self) -> int: ...
 
     def stepper(self) -> tuple[Callable[[float, int], int], Callable[[int], Any]]:
         """What takes a reward and flags and gives a code, and what turns a code into the env's action."""

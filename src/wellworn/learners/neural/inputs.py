@@ -38,7 +38,7 @@ class Inputs(Struct):
 
 
 @kernel
-def write_state(inputs: Inputs, state: Floats, network: Network, sample: int) -> None:
+def write_state(inputs: Inputs, state: Floats, network: Network, sample: int | np.int64) -> None:
     for row in range(inputs.count):
         column = np.uint64(inputs.columns[row])
         if math.isnan(inputs.matches[row]):

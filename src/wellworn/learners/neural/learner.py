@@ -40,6 +40,7 @@ RANDOM_STEPS, INHERITED_STEPS = 300, 100  # before the first round: from scratch
 MOST_UPDATES = 3000  # in one round
 LONGEST_MEAN = 500  # updates in the running mean of the weights
 SEARCH_STEPS, SEARCH_SPELL, SEARCH_HOLD = 15_000, 1000, 100  # while the rewards hold no news
+TRUSTED_STEPS = 5000  # in which other networks may find some, before a search begins
 EXPLORING_STEPS, LEAST_CHANCE, EXPLORING_HOLD = 500, 0.01, 6  # with finite actions
 GUIDED_STEPS, GUIDED_SHARE = 2000, 0.8  # for a source without networks
 
@@ -48,6 +49,16 @@ class NeuralLearner:
     """It learns from the run's replay buffer, so the steps that others took count as its own do."""
 
     name, kind, plans = "neural", NETWORK, False
+
+    # Times are counts of the buffer's entries.
+    learnt_until: int
+    next_round: int
+    next_look: int  # at which the units are measured again
+    next_spell: int  # at which to decide again whether to search
+    informed: bool  # whether the rewards have held news
+    searching: bool
+    own_episode: bool  # whether the networks have played all of this one, so that it says how good they are
+    guide: Policy | None
 
     def __init__(self, problem: Problem, random: Array) -> None:
         actions, observations = problem.actions, problem.features.observations
@@ -216,7 +227,7 @@ class NeuralLearner:
     def _start_from(self, knowledge: Knowledge, first_round: int) -> None:
         self._load(knowledge)
         self.keeper, self.inherited = Keeper(knowledge), knowledge.units
-        self.guide: Policy | None = None
+        self.guide = None
         self.next_round = self.behaviour.due = first_round
         self.learnt_until = self.next_look = self.next_spell = 0
         self.informed = self.searching = self.own_episode = False
@@ -229,14 +240,13 @@ class NeuralLearner:
             self.guide, self.behaviour.due = policy, 0
         elif policy.knowledge.units.count:
             self._start_from(policy.knowledge, INHERITED_STEPS)
-            self.informed = True
+            self.next_spell = TRUSTED_STEPS
             self._plan_exploring()
 
     def set_experience(self, solution: Solution) -> None:
         self.set_policy(solution.policy)
-        if self.informed:
+        if isinstance(solution.policy, NetworkPolicy):
             self.keeper.count_earlier(solution.episodes)
-            self.informed = has_news(solution.samples, self.problem.actions)
 
     def drop_prior(self) -> None:
         units = Units.unknown(self.problem.features.observations.width)

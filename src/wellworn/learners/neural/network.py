@@ -142,8 +142,11 @@ def _activate(layer: Layer) -> None:
 
 
 @kernel
-def backward(network: Network, to_inputs: bool) -> None:
-    """From `output_slopes` to `input_slopes`, or else to the weights' `gradient`."""
+def backward(network: Network, to_inputs: np.bool_) -> None:
+    """From `output_slopes` to `input_slopes`, or else to the weights' `gradient`.
+
+    Numba would compile it again for each literal True or False.
+    """
     first, second, third = _matrices(network, network.weights)
     np.dot(third.T, network.output_slopes, network.second.slopes)
     upper = _through_activation(network.second)
