@@ -62,7 +62,8 @@ class Inspection:
 
     def _skills_in_brief(self, group: Group) -> Iterator[str]:
         if not (skills := self.groups[group]):
-            yield "No skills: they come from successful episodes."
+            listed = group.actions.listed
+            yield f"No skills: they {'come from successful episodes' if listed else 'need fewer actions'}."
             return
         yield f"Skills in {group.features}, most used first (only the ILPSS methods run them)"
         for skill in skills[:LISTED_SKILLS]:
