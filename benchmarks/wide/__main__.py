@@ -14,6 +14,7 @@ from . import horizons
 from .families import GROUPS
 from .kinds import KINDS, Case
 from .measuring import ARMS, COLUMNS, Plan, measure, refusal
+from .picture import draw
 from .report import read, report
 
 
@@ -83,25 +84,35 @@ def describe(arguments):
         print(f"{name:15}{sizes}{rule:>7}{clock:7.3f}" + "  H is capped" * (not horizon.reached), flush=True)
 
 
+def summarise(arguments):
+    rows = read(arguments.files)
+    print(report(rows))
+    if arguments.picture:
+        draw(rows, arguments.picture)
+
+
 def main(words=None):
     parser = argparse.ArgumentParser("python -m benchmarks.wide", description=__doc__)
     commands = parser.add_subparsers(required=True)
     running, reporting, describing = map(commands.add_parser, ("run", "report", "describe"))
     for command, action in (running, run), (describing, describe):
         command.set_defaults(action=action)
-        command.add_argument("--families", nargs="+", help="names, or trade, generated, classic or unseen")
+        command.add_argument(
+            "--families", nargs="+", help="names, or trade, industry, generated, classic or unseen"
+        )
         command.add_argument("--module", type=Path, help="a file with a FAMILIES dict: the unseen families")
         command.add_argument("--find-h", action="store_true", help="find H again, and store it")
     running.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     running.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     running.add_argument("--seeds", type=seed_range, default=range(4), help="0:4 means 0, 1, 2 and 3")
     running.add_argument("--jobs", type=int, default=1)
-    running.add_argument("--no-final", action="store_true", help="run 100,000 steps only for hidden kinds")
+    running.add_argument("--no-final", action="store_true", help="leave out the run of 100,000 steps")
     running.add_argument("--no-long", action="store_true", help="stop at H, and not at 20 H")
     running.add_argument("--cache", type=Path, help="keep libraries here; empty it when the learner changes")
     running.add_argument("--out", type=Path, required=True)
     reporting.add_argument("files", nargs="+", type=Path)
-    reporting.set_defaults(action=lambda arguments: print(report(read(arguments.files))))
+    reporting.add_argument("--picture", type=Path)
+    reporting.set_defaults(action=summarise)
     arguments = parser.parse_args(words)
     arguments.action(arguments)
 
