@@ -53,6 +53,10 @@ def settings_for(
             raise unknown("setting", keyword, [*others, *sorted(known)])
     # A bad value is refused now, before a caller creates any file.
     Settings(**{name: keywords[name] for name in keywords.keys() & _field_names(Settings)})
+    made = [method_class(method)() if isinstance(method, str) else method for method in methods.values()]
+    if not all(method.suits_networks() for method in made) and keywords.get("learner", "auto") == "auto":
+        # Every arm gets the same learner, so one that cannot have networks keeps them from the others.
+        keywords = {"representation": "linear"} | keywords
     return {
         name: {key: keywords[key] for key in keywords if key in usable[name]} | {"method": method}
         for name, method in methods.items()

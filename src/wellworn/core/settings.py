@@ -5,8 +5,8 @@ from numbers import Real
 
 from wellworn.errors import WellwornError, fraction, unknown, whole_number
 
-LEARNERS = ("auto", "q", "sarsa", "sweeping")
-REPRESENTATIONS = ("auto", "table", "tiles")
+LEARNERS = ("auto", "q", "sarsa", "sweeping", "neural")
+REPRESENTATIONS = ("auto", "linear", "table", "tiles")  # "linear" is whichever of the last two suits
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,12 @@ class Settings:
         for name in "tiles", "tilings":
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), 1)
+        for name, default in vars(Settings()).items() if self.learner == "neural" else ():
+            if name not in ("learner", "gamma") and getattr(self, name) != default:
+                raise WellwornError(
+                    f"{name}={getattr(self, name)!r} is a setting of tables and tiles, which "
+                    "learner='neural' does not have. Leave out one of the two."
+                )
         if self.learner == "sweeping" and self.wants_tiles:
             raise WellwornError(
                 "learner='sweeping' needs a table, and tiles were asked for. Use 'sarsa' or 'q' with tiles."
@@ -75,7 +81,7 @@ class Settings:
     @property
     def wants_tiles(self) -> bool:
         return self.representation == "tiles" or (
-            self.representation == "auto" and (self.tiles, self.tilings) != (None, None)
+            self.representation != "table" and (self.tiles, self.tilings) != (None, None)
         )
 
     @property
