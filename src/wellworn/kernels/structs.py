@@ -136,11 +136,15 @@ def _field(name: str, word: int, kind: Any) -> property:
             lambda self: cast(self._whole[word]), lambda self, value: _put(self._whole, word, int(value))
         )
 
+    dtype = None if isinstance(kind, StructType) else np.dtype(str(kind.dtype))
+
     def own(self: Struct, value: Any) -> None:
         if isinstance(kind, StructType):
             words = [value._address]
         else:
-            value = np.require(value, str(kind.dtype), ["C", "W"])
+            # An array that fits stays the same object, so that a copy of two Structs still shares it.
+            if not (isinstance(value, np.ndarray) and value.dtype == dtype and value.flags.carray):
+                value = np.require(value, dtype, ["C", "W"])
             if value.ndim != kind.ndim:
                 raise TypeError(f"{name} needs {kind.ndim} dimensions, not {value.ndim}")
             words = [value.ctypes.data, *value.shape]
