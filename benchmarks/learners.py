@@ -15,6 +15,7 @@ import numpy as np
 import wellworn as ww
 from wellworn.compiled import TERMINATED
 from wellworn.rng import below, new_state, uniform
+from wellworn.transfer.ilpss import Ilpss
 
 ROOMS_STEPS, CAR_STEPS, PYTHON_STEPS = 20_000_000, 2_000_000, 100_000
 
@@ -150,6 +151,18 @@ def stepping(env):
     return work
 
 
+def by_hand(env, **settings):
+    def work(steps):
+        agent = ww.Agent(env.observation_space, env.action_space, seed=0, **settings)
+        observation, info = env.reset(seed=0)
+        for _ in range(steps):
+            observation, reward, terminated, truncated, info = env.step(agent.act(observation, info))
+            if agent.observe(observation, reward, terminated, truncated, info):
+                observation, info = env.reset()
+
+    return work
+
+
 def library_of(envs, episodes, **settings):
     library = ww.Library()
     for seed, env in enumerate(envs):
@@ -175,7 +188,9 @@ def compiled_rows():
     if find_spec("jax"):
         show("Rooms, q", plain, "JAX scan", jax_q(*model, starts), 2)
     library = library_of([gym.make("wellworn/Rooms-v0", task=task) for task in range(1, 9)], 200)
-    with_options = learning(rooms, learner="q", method="ilpss", library=library)
+    keeping = Ilpss()
+    keeping.explores = False  # or the explorer would soon take over, and leave no options to time
+    with_options = learning(rooms, learner="q", method=keeping, library=library)
     show(
         f"Rooms, q, {len(with_options(10).skills)} options",
         rate(with_options, ROOMS_STEPS // 2),
@@ -214,9 +229,9 @@ def python_rows():
 
     for name, make, learner in ("Taxi", taxi, "q"), ("MountainCar", car, "sarsa"):
         own = rate(stepping(make(0)), PYTHON_STEPS)
-        show(
-            f"{name}, {learner}", rate(learning(make(0), learner=learner), PYTHON_STEPS), "the env", own, 0.75
-        )
+        plain = rate(learning(make(0), learner=learner), PYTHON_STEPS)
+        show(f"{name}, {learner}", plain, "the env", own, 0.75)
+        show(f"{name}, ww.Agent", rate(by_hand(make(0), learner=learner), PYTHON_STEPS), "learn", plain, 0.77)
         defaults = learning(make(21), library=library_of(map(make, range(1, 21)), 100))
         own = rate(stepping(make(21)), PYTHON_STEPS)
         show(f"{name}, defaults, 20 tasks", rate(defaults, PYTHON_STEPS), "the env", own, 0.5)
