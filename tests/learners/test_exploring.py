@@ -49,8 +49,10 @@ def test_a_bonus_that_is_paid_once_is_not_hoped_for_for_ever():
     assert success_rate(Grid(key=(0, 5)), 50, episodes=100) > 0.9
 
 
-def test_a_lucky_reward_is_not_hoped_for_for_ever():
-    assert success_rate(Grid(noise=0.1), 50, episodes=600) > 0.7
+@pytest.mark.parametrize("seed", range(4))
+def test_lucky_rewards_do_not_mislead_the_final_policy(seed):
+    run = ww.learn(Grid(noise=0.1), episodes=300, seed=seed)
+    assert ww.evaluate(run.policy, Grid(), 1).success_rate == 1
 
 
 def test_tiles_find_the_goal_when_the_first_reward_is_a_pit():

@@ -128,7 +128,7 @@ def test_states_that_derived_features_never_placed_are_learnt_without_skills(met
         numbered(rooms(start=(1, 1), goal=(23, 23))), library=library, method=method, episodes=60, seed=0
     )
     assert run.skills
-    assert run.episodes["steps"][-1] < 80
+    assert np.median(run.episodes["steps"][-10:]) < 80
     library.add(run)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from wellworn.core.run import Run
 from wellworn.library.borrowing import SourcePolicy, bag_of, can_place
 from wellworn.library.task import Task
+from wellworn.policies.table import TablePolicy
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.regions import fit_kernels, quantile_region
 from wellworn.skills.skill import REPAIRED, Region, Skill
@@ -42,6 +43,9 @@ def with_skills_of(newest: Task, skills: list[Skill], others: list[Task], featur
         return skills
     if has_lent or not can_place(features) or not len(bag := bag_of(newest.solution, features, STATES)):
         return skills
+    lenders = {skill.source for skill in kept}
+    if any(_repeats(newest, task) for task in others if task.name in lenders):
+        return skills
     bags = [bag_of(task.solution, features, STATES // 2) for task in others]
     kernels = fit_kernels([*filter(len, bags), bag], KERNELS, SIMILAR_TASKS, STATES, REGULARISATION)
     regions = list(map(quantile_region, kernels.means, kernels.covariances))
@@ -52,6 +56,17 @@ def with_skills_of(newest: Task, skills: list[Skill], others: list[Task], featur
             made += 1
             kept.append(Skill(f"{newest.name}/{made}", region, source.fragment(examples), newest.name))
     return [*_pruned(kept, regions, newest.name), *(skill for skill in skills if skill.method != REPAIRED)]
+
+
+def _repeats(newest: Task, earlier: Task) -> bool:
+    """Whether it is a table that chooses as the earlier one does, in every state of its successes."""
+    ours, theirs = newest.policy, earlier.policy
+    if not (isinstance(ours, TablePolicy) and isinstance(theirs, TablePolicy)):
+        return False
+    states = newest.solution.traces.states
+    return bool(
+        theirs.knows(states).all() and (ours.best_actions(states) == theirs.best_actions(states)).all()
+    )
 
 
 def _does_the_same(skill: Skill, examples: Examples) -> bool:
