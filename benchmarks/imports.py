@@ -77,7 +77,7 @@ def costs(name, seed):
     target = family(random)
     add(library, policy, source, seed)
     return [
-        -ww.learn(target, episodes=EPISODES, library=library, method=method, seed=seed)
+        -ww.learn(target, episodes=EPISODES, library=library, method=method, learner="sarsa", seed=seed)
         .episodes["return"]
         .mean()
         for method in ("scratch", *METHODS)

@@ -163,6 +163,15 @@ def by_hand(env, **settings):
     return work
 
 
+class KeepingItsSkills(Ilpss):
+    """Letting go would leave no options to time."""
+
+    explores = False
+
+    def review(self, learner, problem):
+        return ww.Review()
+
+
 def library_of(envs, episodes, **settings):
     library = ww.Library()
     for seed, env in enumerate(envs):
@@ -188,9 +197,7 @@ def compiled_rows():
     if find_spec("jax"):
         show("Rooms, q", plain, "JAX scan", jax_q(*model, starts), 2)
     library = library_of([gym.make("wellworn/Rooms-v0", task=task) for task in range(1, 9)], 200)
-    keeping = Ilpss()
-    keeping.explores = False  # or the explorer would soon take over, and leave no options to time
-    with_options = learning(rooms, learner="q", method=keeping, library=library)
+    with_options = learning(rooms, learner="q", method=KeepingItsSkills(), library=library)
     show(
         f"Rooms, q, {len(with_options(10).skills)} options",
         rate(with_options, ROOMS_STEPS // 2),

@@ -222,10 +222,10 @@ def _is_sound(buffer: ReplayBuffer, reward: float, flags: int) -> bool:
 
 
 @inlined
-def _store(buffer: ReplayBuffer) -> None:
+def _store(buffer: ReplayBuffer, reward: float, flags: int) -> None:
     step, entries, position = buffer.step, buffer.entries, np.uint64(buffer.position)
-    entries[position, OPTION], entries[position, REWARD] = step.option, step.reward
-    entries[position, FLAGS], entries[position, EPISODE] = step.flags, buffer.episodes
+    entries[position, OPTION], entries[position, REWARD] = step.option, reward
+    entries[position, FLAGS], entries[position, EPISODE] = flags, buffer.episodes
     for column in range(len(step.action)):
         entries[position, np.uint64(ACTION + column)] = step.action[column]
     for column in range(step.width):
@@ -260,7 +260,8 @@ def _count(buffer: ReplayBuffer, reward: float, flags: int) -> None:
         _close_bin(buffer)
     buffer.episode_steps += 1
     buffer.episode_return += reward
-    buffer.episode_flags |= flags
+    if flags:
+        buffer.episode_flags |= flags
     if flags & ENDED:
         buffer.results[buffer.episodes, 0] = buffer.episode_steps
         buffer.results[buffer.episodes, 1] = buffer.episode_return
@@ -277,7 +278,7 @@ def record(buffer: ReplayBuffer, reward: float, flags: int) -> int:
     buffer.step.reward, buffer.step.flags = reward, flags
     if not _is_sound(buffer, reward, flags):
         return REFUSED
-    _store(buffer)
+    _store(buffer, reward, flags)
     if flags != FIRST:
         _count(buffer, reward, flags)
     return flags | DUE * ((buffer.steps >= buffer.due_step) | (buffer.episodes >= buffer.due_episode))

@@ -45,7 +45,13 @@ def run_compiled(learner: LinearLearner, env: Any) -> int:
 
 @inlined
 def _is_plain(learner: LinearLearner) -> bool:
-    extras = learner.tiled or learner.offers.count or learner.step.masked or learner.buffer.masks.shape[1]
+    extras = (
+        learner.replaying
+        or learner.tiled
+        or learner.offers.count
+        or learner.step.masked
+        or learner.buffer.masks.shape[1]
+    )
     return not (extras or learner.table.hashed) and len(learner.rows) == 1 and len(learner.step.action) == 1
 
 

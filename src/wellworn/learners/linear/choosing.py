@@ -119,7 +119,7 @@ def choose(learner: "LinearCore", best: float, running: bool) -> int:
     if running and learner.value_of(learner.choice) >= best - TIE * np.abs(best):
         return learner.choice
     learner.choice_steps, exploration = 0, learner.exploration
-    if learner.forced >= 0:
+    if learner.replaying and learner.forced >= 0:
         return learner.forced
     if exploration.follow > 0.0:
         following = uniform(learner.random) < exploration.follow

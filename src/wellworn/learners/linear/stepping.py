@@ -33,7 +33,7 @@ def advance_inline(learner: "LinearCore", reward: float, flags: int) -> int:
     step, action = learner.step, np.uint64(max(learner.action, 0))
     for column in range(len(step.action)):
         step.action[column] = learner.points[action, column]
-    step.option = max(learner.choice - learner.actions, PRIMITIVE)
+    step.option = max(learner.choice - learner.actions, PRIMITIVE) if learner.offers.count else PRIMITIVE
     flags = record(learner.buffer, reward, flags)
     if flags == REFUSED:
         return BAD

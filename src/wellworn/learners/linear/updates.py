@@ -95,16 +95,16 @@ def _fade(traces: Traces, factor: float) -> None:
 def spread(traces: Traces, flat_weights: Floats, error: float, decay: float) -> None:
     """Pass the error to every eligible weight, then decay the traces."""
     cells, levels, rates, places = traces.cells, traces.levels, traces.rates, traces.places
-    place, count = np.uint64(0), np.uint64(traces.count)
+    place, count, shared = np.uint64(0), np.uint64(traces.count), traces.shared
     while place < count:
         cell = np.uint64(cells[place])
         if error != 0.0:
             change = error * rates[place] * levels[place]
-            flat_weights[cell] += change * (1.0 - traces.shared)
-            if traces.shared:
+            flat_weights[cell] += change * (1.0 - shared)
+            if shared:
                 first = cell - cell % np.uint64(traces.choices)
                 for other in range(first, first + np.uint64(traces.choices)):
-                    flat_weights[other] += change * traces.shared
+                    flat_weights[other] += change * shared
         levels[place] *= decay
         if levels[place] < TRACE_CUTOFF:
             count -= np.uint64(1)
