@@ -119,7 +119,7 @@ class ReplayBuffer(Struct):
     reward_sums: Vector  # of 2 ** bin_bits steps each: a curve that needs no episodes
     bin_bits: int
     bin_end: int
-    bin_sum: float
+    bin_sum: float  # the present bin's rewards, less `episode_return`, which saves a sum at each step
     least_reward: float  # or 0, if that is less
     most_reward: float
 
@@ -164,6 +164,7 @@ class ReplayBuffer(Struct):
             held = self._places(self.episode_steps)
             self.entries[held[self.entries[held, EPISODE] == self.episodes], EPISODE] = ABANDONED
             self.entries[held[-1], FLAGS] = TRUNCATED
+        self.bin_sum += self.episode_return
         self.episode_steps, self.episode_return, self.episode_flags = 0, 0.0, 0
 
     def _places(self, last: int) -> Ints:
@@ -239,7 +240,7 @@ def _store(buffer: ReplayBuffer, reward: float, flags: int) -> None:
 @kernel
 def _close_bin(buffer: ReplayBuffer) -> None:
     sums, full = buffer.reward_sums, buffer.steps >> buffer.bin_bits
-    sums[full - 1], buffer.bin_sum = buffer.bin_sum, 0.0
+    sums[full - 1], buffer.bin_sum = buffer.bin_sum + buffer.episode_return, -buffer.episode_return
     if full == REWARD_BINS:
         for place in range(REWARD_BINS // 2):
             sums[place] = sums[2 * place] + sums[2 * place + 1]
@@ -249,17 +250,16 @@ def _close_bin(buffer: ReplayBuffer) -> None:
 
 @inlined
 def _count(buffer: ReplayBuffer, reward: float, flags: int) -> None:
-    if not buffer.least_reward <= reward <= buffer.most_reward:
+    if (reward < buffer.least_reward) | (reward > buffer.most_reward):
         buffer.least_reward, buffer.most_reward = (
             min(buffer.least_reward, reward),
             max(buffer.most_reward, reward),
         )
-    buffer.bin_sum += reward
     buffer.steps += 1
-    if buffer.steps >= buffer.bin_end:
-        _close_bin(buffer)
     buffer.episode_steps += 1
     buffer.episode_return += reward
+    if buffer.steps >= buffer.bin_end:
+        _close_bin(buffer)
     if flags:
         buffer.episode_flags |= flags
     if flags & ENDED:
@@ -267,6 +267,7 @@ def _count(buffer: ReplayBuffer, reward: float, flags: int) -> None:
         buffer.results[buffer.episodes, 1] = buffer.episode_return
         buffer.results[buffer.episodes, 2] = buffer.episode_flags & SUCCESS > 0
         buffer.episodes += 1
+        buffer.bin_sum += buffer.episode_return
         buffer.episode_steps, buffer.episode_return, buffer.episode_flags = 0, 0.0, 0
 
 

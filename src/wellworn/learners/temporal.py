@@ -202,6 +202,10 @@ class Sarsa(TemporalDifference):
             self.traces.shared *= SHARED_DECAY if self.traces.shared > 0.03 else 0.0
         return following
 
+    @method
+    def needs_past_rows(self) -> bool:
+        return True
+
     def __setstate__(self, fields: dict[str, Any]) -> None:
         super().__setstate__(fields)
         self.flat_weights = self.weights.reshape(-1)

@@ -118,7 +118,9 @@ def choose(learner: "LinearCore", best: float, running: bool) -> int:
         return learner.choice
     if running and learner.value_of(learner.choice) >= best - TIE * np.abs(best):
         return learner.choice
-    learner.choice_steps, exploration = 0, learner.exploration
+    exploration = learner.exploration
+    if learner.offers.count:
+        learner.choice_steps = 0
     if learner.replaying and learner.forced >= 0:
         return learner.forced
     if exploration.follow > 0.0:

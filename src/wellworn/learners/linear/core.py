@@ -100,8 +100,13 @@ class LinearCore(Struct):
     @method
     def settle_on(self, choice: int) -> None:
         self.choice, self.past_place = choice, self.place
-        for index in range(len(self.rows)):
-            self.past_rows[index] = self.rows[index]
+        if self.needs_past_rows():
+            for index in range(len(self.rows)):
+                self.past_rows[index] = self.rows[index]
+
+    @method
+    def needs_past_rows(self) -> bool:
+        return self.tiled
 
     # Intra-option learning (Sutton, Precup and Singh, 1999): each step teaches its action, and every option
     # that would have taken it.
