@@ -134,7 +134,6 @@ def compare(
         family, typed = read_experiment(family)
         replaced = ("episodes", "steps") if options.keys() & {"episodes", "steps"} else ()
         options = {name: value for name, value in typed.items() if name not in replaced} | options
-    makers = resolve(
-        family, tasks, options.get("reset_options"), train is None or bool(options.get("methods"))
-    )
+    for_library = train is None or bool(options.get("methods"))
+    makers = resolve(family, tasks, options.get("reset_options"), for_library, options.get("features"))
     return Comparison(*run_comparison(makers, options, results, jobs, scheduler))

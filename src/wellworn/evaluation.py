@@ -65,7 +65,7 @@ def evaluate(
     with progress("Evaluating", count) as report:
         for number in range(1, count + 1):
             start = None if random is None else int(random.integers(2**31))
-            episode = play(reader, decider(policy, env), limit, start)
+            episode = play(reader, decider(policy, env, number + (start or 0)), limit, start)
             if not np.isfinite(episode["return"]):
                 raise WellwornError(
                     f"Episode {number} has the return {episode['return']}. Correct the env's rewards."

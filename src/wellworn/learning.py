@@ -121,12 +121,12 @@ class _Loop:
         assert training
         training.env, first_step, first_episode = env, buffer.steps, buffer.episodes
         last_step, last_episode = min(first_step + steps, NEVER), min(first_episode + episodes, NEVER)
-        compiled = self.compiled and not training.success and isinstance(training.learner, LinearLearner)
-        advance = self._advance_compiled if compiled else self._advance
+        self.compiled &= not training.success and isinstance(training.learner, LinearLearner)
         with progress(f"Learning with {training.method.name}", 1.0) as report:
             while buffer.steps < last_step and buffer.episodes < last_episode and not agent.stopped:
                 # Compiled code never sees Ctrl-C, so steps come in chunks, of a size that affects nothing.
                 started = time.perf_counter()
+                advance = self._advance_compiled if self.compiled else self._advance
                 advance(min(last_step, buffer.steps + chunk), last_episode)
                 quick = time.perf_counter() - started < CHUNK_SECONDS
                 chunk = min(2 * chunk, LARGEST_CHUNK) if quick else max(chunk // 2, 1)
@@ -161,5 +161,7 @@ class _Loop:
                 min(buffer.due_step, last_step),
                 min(buffer.due_episode, last_episode),
             )
-            assert isinstance(training.actor, LinearLearner)
+            if not isinstance(training.actor, LinearLearner):  # it changed as an episode ended
+                self.compiled, self.shown = False, None
+                return training.schedule()
             self.agent.attend(run_compiled(training.actor, core))

@@ -33,12 +33,22 @@ def test_late_steps_of_a_success_pull_hardest_and_a_failure_pushes():
 
 
 def test_a_failure_adds_another_action_and_the_unused_are_deleted():
-    learner = AdaptiveLVQ(Prototypes([[0.0, 9.0]], [0, 0], [1.0]), actions=2, unused_limit=2, seed=0)
+    learner = AdaptiveLVQ(
+        Prototypes([[0.0, 9.0]], [0, 0], [1.0]), actions=2, unused_limit=2, seed=0, trials=1
+    )
     learner.update(np.zeros((4, 1)), np.zeros(4, int), False, 0.001)
     assert len(learner.prototypes) == 3
     assert learner.prototypes.act([[0]]) == [1]
     learner.update(np.zeros((1, 1)), np.zeros(1, int), True, 0.001)
     assert learner.prototypes.points.tolist() == [[0, 0]]
+
+
+def test_a_prototype_is_added_only_after_several_trials():
+    learner, sizes = AdaptiveLVQ(Prototypes([[0.0]], [0], [1.0]), actions=2, seed=0), []
+    for _ in range(3):
+        learner.update(np.zeros((4, 1)), np.zeros(4, int), False, 0.001)
+        sizes.append(len(learner.prototypes))
+    assert sizes == [1, 1, 2]
 
 
 def standing_still():
@@ -48,7 +58,13 @@ def standing_still():
 
 def test_a_wrong_policy_is_mended_on_a_plain_env():
     result = adapt_by_reward(
-        standing_still(), Corridor(), episodes=5, max_steps=20, success=lambda x: x.terminated, seed=0
+        standing_still(),
+        Corridor(),
+        episodes=5,
+        max_steps=20,
+        trials=1,
+        success=lambda x: x.terminated,
+        seed=0,
     )
     # The success drags the added prototype off the start, so a second failure has to add another.
     assert result.episodes["steps"].tolist() == [20, 3, 20, 3, 3]

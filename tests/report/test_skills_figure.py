@@ -35,3 +35,19 @@ def test_a_grid_has_columns_across_and_one_unit_to_a_cell():
     assert ((arrows.U > 0) == (arrows.X > 2)).all()
     [ellipse] = axes.patches
     assert sorted([ellipse.width, ellipse.height]) == pytest.approx([2 * 8**0.5, 2 * 16**0.5])
+
+
+def test_a_legend_of_long_names_fits_a_narrow_figure():
+    points, names = (
+        np.random.default_rng(0).normal(2, 1, (50, 2)),
+        ["dribble towards the goal", "pass to the other one"],
+    )
+    figure = skills_figure([skill_in(2)], ["a", "b"], points, action_names=names, size=(3.3, 4.2))
+    figure.savefig(io.BytesIO())
+    box = figure.legends[0].get_window_extent()
+    assert 0 <= box.x0 < box.x1 <= figure.bbox.x1
+
+
+def test_unused_skills_are_not_called_the_most_used():
+    figure = skills_figure([skill_in(1)] * 13, ["a"], np.zeros((1, 1)))
+    assert figure.get_suptitle() == "12 of 13 skills"

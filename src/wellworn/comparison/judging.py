@@ -97,9 +97,10 @@ class Judge:
     def _episodes(
         self, policy: Any, env: Env, seed: int, count: int, most: float = math.inf
     ) -> Iterator[Played]:
-        ours = _remembering(decider(policy, env), env) if isinstance(policy, Actor) else None
+        steady = isinstance(policy, Actor) and policy.player() is policy  # else it draws its actions
+        ours = _remembering(decider(policy, env), env) if steady else None
         for start in _starts(seed, count):
-            yield self._play(ours or decider(policy, env), env, start, most)
+            yield self._play(ours or decider(policy, env, start), env, start, most)
 
     def _play(self, decide: Decide, env: Env, seed: int, most: float = math.inf) -> Played:
         """Unlike `rollouts.play`, it keeps no observations, which would double the cost."""
@@ -121,7 +122,7 @@ def _starts(seed: int, count: int) -> list[int]:
 
 
 def _remembering(decide: Decide, env: Env) -> Decide:
-    """Our policies keep no memory, so a state that recurs need not be worked out again."""
+    """Such policies keep no memory, so a state that recurs need not be worked out again."""
     if not isinstance(env.observation_space, gym.spaces.Discrete | gym.spaces.MultiDiscrete | gym.spaces.Box):
         return decide
     if not isinstance(env.action_space, gym.spaces.Discrete):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from wellworn.arrays import Array
 from wellworn.comparison.judging import Judge
 from wellworn.comparison.own_learner import OwnLearner
+from wellworn.core.events import Event, Kind
 from wellworn.core.experience import EPISODE_COLUMNS
 from wellworn.core.run import Run
 from wellworn.errors import WellwornError
@@ -19,7 +21,9 @@ from wellworn.families.recipes import Env
 from wellworn.families.seeding import seeded
 from wellworn.learning import learn
 from wellworn.library import Library
+from wellworn.library.groups import Group
 from wellworn.library.records import packing
+from wellworn.library.shelf import NothingShared
 from wellworn.skills.skill import Skill
 from wellworn.spaces.wrappers import is_plain
 from wellworn.tasks.rooms import RoomsEnv
@@ -88,9 +92,18 @@ def runs_of(
         yield run
 
 
+def _is_scratch(arm: str, settings: dict[str, Any]) -> bool:
+    return bool(settings.get("method", arm) == SCRATCH)
+
+
 def _learnt(env: Env, name: str, method: str, seed: int, settings: dict[str, Any], library: Library) -> Run:
-    run = learn(env, library=library, seed=seed, **{"method": method, **settings})
-    if method != SCRATCH:
+    learnt = partial(learn, env, library=library, seed=seed, **{"method": method, **settings})
+    try:
+        run = learnt()
+    except NothingShared:  # in a curriculum, a task may only prepare a later one
+        run = learnt(sources=[])
+        run.events.append(Event(Kind.NOTHING_TO_REUSE, "No earlier task had its spaces or named parts."))
+    if not _is_scratch(method, settings):
         library.add(run, name)
     return run
 
@@ -100,7 +113,7 @@ def live(family: Mapping[str, Maker], method: str, seed: int, settings: dict[str
     settings, tasks, tables, states, earlier = dict(settings), [], [], [], list[Any]()
     judge = Judge(family, settings, settings.pop("evaluations", None))
     own: OwnLearner | None = settings.pop("train", None)
-    alone = not own.transfers if own else method == SCRATCH
+    alone = not own.transfers if own else _is_scratch(method, settings)
     with Library() as library:
         for position, name in enumerate(family):
             with _task(family, position, method, seed, settings) as (env, task_seed):
@@ -109,7 +122,11 @@ def live(family: Mapping[str, Maker], method: str, seed: int, settings: dict[str
                 else:
                     run = _learnt(env, name, method, task_seed, settings, library)
                     policy, table, facts = run.policy, run.episodes, _facts_of(run)
-                    states += [] if alone else [run.solution.traces.states]
+                    states += (
+                        []
+                        if alone
+                        else [(str(run.solution.policy.features.observations), run.solution.traces.states)]
+                    )
                 facts |= judge.final_policy(policy, env, task_seed, len(table))
             if alone and "policy" in facts:
                 facts["like"] = judge.twin(policy, position, task_seed, facts["policy"])
@@ -118,9 +135,11 @@ def live(family: Mapping[str, Maker], method: str, seed: int, settings: dict[str
         episodes = np.concatenate(tables)
         about: dict[str, Any] = {"tasks": tasks}
         arrays = {column: episodes[column].copy() for column in EPISODE_COLUMNS.names or ()}
-        if (skills := library.skills) and library.spaces:
-            visited, features = np.vstack(states), library.features_for(run.policy.features)
-            spaces, space_arrays = packing.pack_spaces(*library.spaces)
+        # One picture has one set of axes: those of the last task's spaces.
+        if library.groups and (skills := (group := _group_of(library, name)).skills()):
+            features = library.features_for(run.policy.features)
+            visited = np.vstack([x for spaces, x in states if spaces == str(features.observations)])
+            spaces, space_arrays = packing.pack_spaces(group.features, group.actions)
             facts, skill_arrays = packing.pack_skills(skills)
             about["library"] = {"spaces": spaces, "skills": facts}
             arrays |= skill_arrays | packing.prefixed("spaces", space_arrays)
@@ -129,6 +148,10 @@ def live(family: Mapping[str, Maker], method: str, seed: int, settings: dict[str
             if isinstance(core, RoomsEnv) and is_plain(run.env) and features.kind == "observation":
                 arrays["walls"] = core.layout.walls
     return Lifetime(about, arrays)
+
+
+def _group_of(library: Library, name: str) -> Group:
+    return next(group for group in library.groups if name in group.names)
 
 
 def _facts_of(run: Run) -> dict[str, Any]:

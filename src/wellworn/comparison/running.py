@@ -18,6 +18,7 @@ from wellworn.comparison.own_learner import OWN_KEYWORDS, OwnLearner, named_lear
 from wellworn.comparison.results import Chance, Plan, Results, ResultsFile
 from wellworn.comparison.workers.local import Job, Keywords, rehearse, run_jobs
 from wellworn.core.protocols import Method
+from wellworn.core.settings import Settings
 from wellworn.errors import WellwornError, whole_number
 from wellworn.families.family import title_of
 from wellworn.families.makers import Maker
@@ -92,7 +93,7 @@ def _arms(options: dict[str, Any], keywords: dict[str, Any]) -> tuple[Keywords, 
     settings = (
         {} if alone else settings_for(_methods(["auto"] if given is None else given), keywords, OPTIONS)
     )
-    against = {}
+    against = _own_scratches(settings)
     for name, function in named_learners(train, keywords, alone).items():
         scratch = SCRATCH if alone and callable(train) else f"{name} {SCRATCH}"
         if taken := {name, scratch} & settings.keys():
@@ -107,6 +108,18 @@ def _arms(options: dict[str, Any], keywords: dict[str, Any]) -> tuple[Keywords, 
         count = whole_number("evaluations", options["evaluations"])
         settings = {name: x | {"evaluations": count} for name, x in settings.items()}
     return settings, against
+
+
+def _own_scratches(settings: Keywords) -> dict[str, str]:
+    """Add a scratch arm for each method that prescribes its learner, or its gain would be the learner's."""
+    against = {}
+    for name, keywords in list(settings.items()):
+        method = keywords["method"] if isinstance(keywords["method"], Method) else method_class(name)()
+        given = {x: keywords[x] for x in vars(Settings()) if x in keywords}
+        if (prescribed := method.prescribe(Settings(**given))) != Settings(**given):
+            against[name] = f"{name} {SCRATCH}"
+            settings[against[name]] = settings[SCRATCH] | vars(prescribed)
+    return against
 
 
 def _same_tasks(makers: list[Maker], key: Callable[[Maker], str]) -> list[int]:

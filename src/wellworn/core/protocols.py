@@ -13,6 +13,7 @@ from wellworn.core.replay import NEVER, ReplayBuffer, TimeStep
 from wellworn.core.settings import Settings
 from wellworn.core.solution import Solution, Source
 from wellworn.policies.policy import Policy
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.skill import Skill
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.features import Features
@@ -32,10 +33,12 @@ class Learner(Protocol):
 @dataclass(frozen=True, eq=False)
 class Values:
     """Action values that came from elsewhere. `function` takes (n, width) states and gives (n, actions),
-    with NaN where it knows nothing. `states` are ones where it can be relied on."""
+    with NaN where it knows nothing. `states` are ones where it can be relied on. `hopes` only steer
+    exploring, so the final policy does not count on them."""
 
     function: Callable[[Floats], Floats]
     states: Floats
+    hopes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +65,10 @@ class HeadStart(Protocol):
 
     @property
     def kind(self) -> str:
-        """How it holds values: "table", "tiles" or "network".
+        """How it holds values: "table", "tiles", "network" or "forest".
 
-        Networks have only the verbs `set_policy`, `set_experience` and `drop_prior`.
+        Networks have only the verbs `set_policy`, `set_experience` and `drop_prior`, and a forest has
+        `set_lessons` in place of the first.
         """
 
     @property
@@ -73,6 +77,9 @@ class HeadStart(Protocol):
 
     def set_policy(self, policy: Policy) -> None:
         """Only on networks: fine-tune this policy's own, or follow it for the first steps if it has none."""
+
+    def set_lessons(self, sources: Sequence[Source]) -> None:
+        """Only on a forest: imitate these tasks' successes too, or run them as skills if they saw less."""
 
     def set_values(self, values: Values) -> None:
         """Start from these values. What the run's own steps have taught is kept, or learnt again."""
@@ -141,6 +148,9 @@ class Shelf(Protocol):
     def everything(self) -> list[Source]: ...
     def named(self, name: str) -> Source: ...
     def skills(self) -> list[Skill]: ...
+    def abstraction(self, name: str) -> Prototypes | None: ...
+    def relatives(self) -> list[Source]:
+        """The tasks with other observations, which name some part as this one does."""
 
 
 @dataclass(frozen=True)
@@ -160,10 +170,15 @@ class Method:
 
     name: ClassVar[str] = "scratch"
     explores = False  # whether a share of the steps goes to a learner without its head start
+    explorer_wait = 0  # the steps before that begins, unless the learner asks for more
     learners: ClassVar[Mapping[str, type]] = {}  # classes that take the place of the built-in ones, by name
 
     def suits_networks(self) -> bool:
         """Whether it can do with the neural learner's verbs. A subclass that can must say so."""
+        return type(self) is Method
+
+    def suits_imitation(self) -> bool:
+        """The same for the learner that imitates successes."""
         return type(self) is Method
 
     def prescribe(self, settings: Settings) -> Settings:
@@ -173,6 +188,10 @@ class Method:
     def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
         """Read what is needed of the library. With no source, the run goes on from scratch."""
         return []
+
+    def own_learner(self, problem: Problem) -> Learner | None:
+        """One that takes the built-in learner's place, for a method that learns without values."""
+        return None
 
     def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
         """Give the head start. This is called again if the run changes to another learner."""

@@ -64,7 +64,7 @@ def reported_success(episode: Episode) -> bool | None:
     return any(reports) if reports else None
 
 
-def decider(policy: Any, env: Any) -> Decide:
+def decider(policy: Any, env: Any, seed: int | None = None) -> Decide:
     """A callable, or an object with `predict`, as a function of observation and info.
 
     It may keep a memory, so make one for each episode.
@@ -72,7 +72,7 @@ def decider(policy: Any, env: Any) -> Decide:
     decide: Decide
     if isinstance(policy, Actor):
         check_fit(*policy.spaces(), env)
-        return policy
+        return policy.player(seed)
     if hasattr(policy, "predict"):
         decide = _predictor(policy)
     elif not callable(policy):

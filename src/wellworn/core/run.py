@@ -14,6 +14,7 @@ from wellworn.arrays import Array, Floats
 from wellworn.core.counts import Edges, counted_edges
 from wellworn.core.events import Event
 from wellworn.core.experience import PRIMITIVE, Transitions
+from wellworn.core.mapping import draw_map
 from wellworn.core.replay import ReplayBuffer
 from wellworn.core.solution import Solution, sample_steps, successful_traces
 from wellworn.policies.policy import Policy
@@ -97,7 +98,8 @@ class Run:
         new_option = np.diff(traces.options, prepend=PRIMITIVE) != 0
         new_episode = np.diff(traces.episodes, prepend=-1) != 0
         started = traces.options[(new_option | new_episode) & (traces.options != PRIMITIVE)]
-        return dict(Counter(self.skills[option].name for option in started))
+        # The imitating learner runs whole tasks as skills, and these are not the library's.
+        return dict(Counter(self.skills[option].name for option in started if self.skills))
 
     @property
     def _title(self) -> str:
@@ -124,6 +126,10 @@ class Run:
 
         write_picture(Path(path), curve_figure(self._title, self.episodes, self.reward_curve))
         return Path(path)
+
+    def plot_policy(self, path: str | PathLike[str]) -> Path:
+        """Save a map of which action a policy over one or two features takes where."""
+        return draw_map(self.solution, path, self._title, self.env)
 
     def _repr_html_(self) -> str:
         from wellworn.output.curve import curve_html

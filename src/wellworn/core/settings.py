@@ -5,7 +5,7 @@ from numbers import Real
 
 from wellworn.errors import WellwornError, fraction, unknown, whole_number
 
-LEARNERS = ("auto", "q", "sarsa", "sweeping", "neural")
+LEARNERS = ("auto", "q", "sarsa", "sweeping", "neural", "imitation")
 REPRESENTATIONS = ("auto", "linear", "table", "tiles")  # "linear" is whichever of the last two suits
 
 
@@ -56,11 +56,11 @@ class Settings:
         for name in "tiles", "tilings":
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), 1)
-        for name, default in vars(Settings()).items() if self.learner == "neural" else ():
+        for name, default in vars(Settings()).items() if self.learner in ("neural", "imitation") else ():
             if name not in ("learner", "gamma") and getattr(self, name) != default:
                 raise WellwornError(
                     f"{name}={getattr(self, name)!r} is a setting of tables and tiles, which "
-                    "learner='neural' does not have. Leave out one of the two."
+                    f"learner={self.learner!r} does not have. Leave out one of the two."
                 )
         if self.learner == "sweeping" and self.wants_tiles:
             raise WellwornError(

@@ -59,11 +59,15 @@ class Solution:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An earlier task. A `demonstration` only shows some behaviour: nobody searched it for a better one."""
+    """An earlier task. A `demonstration` only shows some behaviour: nobody searched it for a better one.
+
+    A `foreign` one's states mean nothing in the task in hand, with which it shares only named features.
+    """
 
     name: str
     solution: Solution
     demonstration: bool = False
+    foreign: bool = False
 
     @property
     def policy(self) -> Policy:

@@ -1,14 +1,18 @@
 """A family as users give it, turned into named makers of fresh envs."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count, islice
-from typing import Any
+from typing import Any, Self
 
 from wellworn.errors import WellwornError, whole_number
 from wellworn.families.makers import Maker, checked_maker, opened
 from wellworn.families.recipes import Env, Recipe
 from wellworn.spaces.description import describe, spelled
+from wellworn.spaces.features import offered_features
+from wellworn.spaces.flat import Observations
+from wellworn.spaces.sharing import REMEDY
 from wellworn.spaces.wrappers import check_single
 
 Family = Mapping[str, Callable[[], Env]]
@@ -20,6 +24,7 @@ def resolve(
     tasks: int | Iterable[Any] | None = None,
     reset_options: dict[str, Any] | None = None,
     for_library: bool = True,
+    features: Callable[[Any], Any] | None = None,
 ) -> dict[str, Maker]:
     """Each env is made once and copied for every run, so all runs meet the very same task."""
     named = _entries(family, tasks)
@@ -28,7 +33,7 @@ def resolve(
             f"The family has {len(named) if len(named) < 2 else 'too many'} task(s). Give from 2 to "
             f"{MAX_TASKS:,}: the first fills the library, and the later ones show whether it helped."
         )
-    makers, spaces, checked = {}, [], dict[int, Maker]()
+    makers, spaces, checked = {}, dict[str, _Spaces](), dict[int, Maker]()
     for name, (_, entry) in zip(distinct([name for name, _ in named]), named, strict=True):
         is_factory = isinstance(entry, type) or (callable(entry) and not hasattr(entry, "step"))
         if id(entry) in checked and not is_factory:
@@ -36,21 +41,38 @@ def resolve(
             continue
         env = entry() if is_factory else entry
         check_single(env)
-        spaces.append(_spaces_of(env) if for_library else "")
-        if spaces[-1] != spaces[0]:
-            raise WellwornError(
-                f"The first task has {spaces[0]}, but {name!r} has {spaces[-1]}. "
-                "One library serves tasks with the same spaces: compare them apart, or wrap them to match."
-            )
+        if for_library:
+            spaces[name] = _Spaces.of(env, features)
         makers[name] = checked[id(entry)] = checked_maker(
             name, env, entry if is_factory else None, reset_options
         )
+    for name, own in list(spaces.items())[1:]:
+        if not any(own.can_use(other) for other in spaces.values() if other is not own):
+            raise WellwornError(
+                f"The first task has {next(iter(spaces.values()))}, but {name!r} has {own}. Compare them "
+                f"apart, or wrap them to have the same spaces. {REMEDY}"
+            )
     return makers
 
 
-def _spaces_of(env: Env) -> str:
-    observations, actions = (spelled(describe(x)) for x in (env.observation_space, env.action_space))
-    return f"observations {observations} and actions {actions}"
+@dataclass(frozen=True, eq=False)
+class _Spaces:
+    observations: str
+    actions: str
+    parts: set[str] | None  # their names, or None where only running a function would tell
+
+    @classmethod
+    def of(cls, env: Env, features: Callable[[Any], Any] | None) -> Self:
+        observations = Observations(describe(env.observation_space))
+        parts = None if features or offered_features(env) else set(observations.parts())
+        return cls(str(observations), spelled(describe(env.action_space)), parts)
+
+    def __str__(self) -> str:
+        return f"observations {self.observations} and actions {self.actions}"
+
+    def can_use(self, other: Self) -> bool:
+        named = self.parts is None or other.parts is None or bool(self.parts & other.parts)
+        return self.actions == other.actions and (named or self.observations == other.observations)
 
 
 def _entries(family: Any, tasks: int | Iterable[Any] | None) -> list[tuple[str, Any]]:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from wellworn.arrays import Array, Floats, sampled
+from wellworn.core.lessons import MOST_ROWS
 from wellworn.core.solution import Solution
 from wellworn.policies.table import TablePolicy
 from wellworn.skills.mixture.bags import LARGEST
@@ -17,6 +18,7 @@ from wellworn.skills.skill import Region
 from wellworn.spaces.features import Features
 
 MAX_FEATURES = 256  # beyond this, full covariances cost more than learning does
+SELECTED_FEATURES = 32  # of an observation that has more
 MAX_TABLE_STATES = 4000
 TRACE_STATES, OTHER_STATES = 600, 200  # for tiles, whose policy is best where it has succeeded
 MAX_PROTOTYPES, FIDELITY = 8, 0.95
@@ -27,11 +29,45 @@ def can_place(features: Features) -> bool:
     return 0 < len(features.names) <= MAX_FEATURES and (features.kind != "custom" or bool(features.function))
 
 
+def narrowed(features: Features, solution: Solution) -> Features:
+    """Of too wide an observation, the numbers whose means differ most between the actions of successes."""
+    traces, actions = solution.traces, solution.policy.actions
+    if features.kind != "observation" or len(features.names) <= MAX_FEATURES:
+        return features
+    if not (len(traces) and actions.listed):
+        return features
+    points, taken = features(traces.states - traces.states[0]), actions.indices(traces.actions)
+    points = points - points.mean(axis=0)
+    between = sum(points[taken == x].sum(axis=0) ** 2 / (taken == x).sum() for x in np.unique(taken))
+    total = (points**2).sum(axis=0)
+    telling = np.where(total > 0, between / np.maximum(total, 1e-300), -1)
+    kept = np.sort(np.argsort(-telling, kind="stable")[:SELECTED_FEATURES])
+    columns = tuple(np.flatnonzero(~features.observations.text)[kept].tolist())
+    return replace(features, kind="selected", names=[features.names[x] for x in kept], columns=columns)
+
+
 def revived(solution: Solution, features: Features) -> Solution:
     """A stored solution, given back the custom function that its options need."""
     if features.kind != "custom" or solution.policy.features.kind != "custom":
         return solution
+    if features.part_sizes:  # its function may have been another, so the values that it kept come first
+        features = replace(solution.policy.features, function=features.function)
     return replace(solution, policy=replace(solution.policy, features=features))
+
+
+def remembered(solution: Solution) -> Solution:
+    """With the values of its named parts wherever another task may ask for them."""
+    if not solution.policy.features.part_sizes:
+        return solution
+    states = np.vstack([sampled(solution.states, MOST_ROWS), solution.traces.states])
+    return replace(
+        solution, policy=replace(solution.policy, features=solution.policy.features.remembering(states))
+    )
+
+
+def points_of(solution: Solution, features: Features, states: Floats) -> Floats:
+    """An earlier task's states in these features, or in its own where each task may have its function."""
+    return (revived(solution, features).policy.features if features.part_sizes else features)(states)
 
 
 def _usable(points: Floats) -> Array:
@@ -41,7 +77,7 @@ def _usable(points: Floats) -> Array:
 
 def bag_of(solution: Solution, features: Features, most: int) -> Floats:
     """Up to `most` states of the successful traces, in feature space. Empty if nothing succeeded."""
-    points = features(sampled(solution.traces.states, most))
+    points = points_of(solution, features, sampled(solution.traces.states, most))
     return points[_usable(points)]
 
 
@@ -62,7 +98,7 @@ class SourcePolicy:
         else:
             traced, others = solution.traces.states, solution.samples.states
             states = np.vstack([sampled(traced, TRACE_STATES), sampled(others, OTHER_STATES)])
-        points = features(states)
+        points = points_of(solution, features, states)
         usable = _usable(points)
         return cls(points[usable], policy.best_actions(states[usable]), exact)
 

@@ -8,7 +8,7 @@ from wellworn.core.run import Run
 from wellworn.core.solution import Solution
 from wellworn.errors import WellwornError
 from wellworn.library import upkeep
-from wellworn.library.borrowing import revived
+from wellworn.library.borrowing import narrowed, remembered, revived
 from wellworn.library.contents import Contents
 from wellworn.library.groups import Group, read_membership, write_membership
 from wellworn.library.records.solutions import pack_solution, unpack_solution
@@ -22,6 +22,7 @@ from wellworn.spaces.features import Features
 def insert(
     contents: Contents, solution: Solution, name: str | None, about: dict[str, Any], run: Run | None = None
 ) -> Task:
+    solution = remembered(solution)
     policy, store = solution.policy, contents.store
     facts, arrays = pack_solution(solution)
     try:
@@ -35,7 +36,7 @@ def insert(
         name = contents.free_name(name)
         group = contents.group_for(*policy.spaces()) or new_group(contents, policy.features, policy.actions)
         shortlist, skills = group.shortlist(), group.skills()
-        features = contents.features_in(group, policy.features).extended(*solution.moves)
+        features = narrowed(contents.features_in(group, policy.features), solution).extended(*solution.moves)
         group = replace(group, features=features, actions=policy.actions, names=[*group.names, name])
         group.keep_spaces()
         record = store.put("task", name, {"task": TaskFacts.read(about).plain(), "solution": facts}, arrays)

@@ -126,7 +126,10 @@ class Library(Imports):
         with self._store.transaction(write=True):
             if replace and name in self._store.names("task"):
                 changes.remove(self._contents, str(name))
-            return changes.insert(self._contents, run.solution, name, about, run)
+            task = changes.insert(self._contents, run.solution, name, about, run)
+            if isinstance(run.policy, AbstractPolicy):  # the task's own policy only imitates it
+                self.keep_abstraction(task.name, run.policy)
+            return task
 
     def remove(self, name: str) -> None:
         """Forget a task, and the skills that borrowed its policy."""

@@ -7,18 +7,26 @@ from wellworn.core.solution import Source
 from wellworn.errors import WellwornError, unknown
 from wellworn.library.borrowing import revived
 from wellworn.library.contents import Contents
-from wellworn.library.groups import Group
+from wellworn.library.groups import Group, spaces_key
+from wellworn.library.records.abstractions import unpack_abstraction
+from wellworn.library.shortlist import SHORTLIST_SIZE
+from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.skill import Skill
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.features import Features
+from wellworn.spaces.sharing import REMEDY, shared_parts
 
 NAMED_GROUPS = 3  # in an error
 
 
-class LibraryShelf:
-    """The tasks with these spaces, or only those with these `names`. Every call looks at the file again.
+class NothingShared(WellwornError):
+    """The tasks to draw on have other spaces, and no named part in common with this one."""
 
-    `features` are those in which the run will meet their skills.
+
+class LibraryShelf:
+    """The tasks with these spaces or named parts, or only those with these `names`.
+
+    Every call looks at the file again. `features` are those in which the run will meet their skills.
     """
 
     def __init__(
@@ -30,12 +38,13 @@ class LibraryShelf:
         self._names = None if names is None else [names] if isinstance(names, str) else list(names)
         with contents.store.transaction():
             group = self._group()
-            for name in self._names or ():
-                if group is None or name not in group.names:
-                    raise self._other_spaces(f"The task {name!r} has", [contents.group_of(name)])
-            if group is None and self._names is None and (groups := contents.groups()):
-                raise self._other_spaces(f"{contents.store} holds tasks with", groups)
             self.features = contents.features_in(group, features)
+            usable = [name for x in [group, *self._related()] if x for name in x.names]
+            for name in self._names or ():
+                if name not in usable:
+                    raise self._other_spaces(f"The task {name!r} has", [contents.group_of(name)])
+            if not usable and self._names is None and (groups := contents.groups()):
+                raise self._other_spaces(f"{contents.store} holds tasks with", groups)
 
     def _other_spaces(self, subject: str, groups: list[Group]) -> WellwornError:
         def spelled(observations: object, actions: Actions) -> str:
@@ -45,14 +54,20 @@ class LibraryShelf:
             )
 
         theirs = "; or ".join(spelled(x.features.observations, x.actions) for x in groups[:NAMED_GROUPS])
-        return WellwornError(
+        return NothingShared(
             f"{subject} {theirs}{'; or others' if len(groups) > NAMED_GROUPS else ''}, but this one has "
             f"{spelled(*self._spaces)}. Use another library for it, or learn it from scratch with "
-            "sources=[]: the run can still be added."
+            f"sources=[]: the run can still be added. {REMEDY}"
         )
 
     def _group(self) -> Group | None:
         return self._contents.group_for(*self._spaces)
+
+    def _related(self) -> list[Group]:
+        """The other groups with these actions and some of these named parts."""
+        ours = spaces_key(*self._spaces)
+        others = (x for x in self._contents.groups() if x.key != ours and x.key[1:] == ours[1:])
+        return [group for group in others if shared_parts(self.features, group.features)]
 
     def _offered(self, group: Group) -> list[str]:
         return group.names if self._names is None else [name for name in group.names if name in self._names]
@@ -61,7 +76,22 @@ class LibraryShelf:
         with self._contents.store.transaction():
             group = self._group()
             sources = [self._contents.task(name).source for name in (choose(group) if group else ())]
-        return [replace(source, solution=revived(source.solution, self.features)) for source in sources]
+        return [
+            replace(x, solution=revived(x.solution, self.features), foreign=self._sees_otherwise(x))
+            for x in sources
+        ]
+
+    def _sees_otherwise(self, source: Source) -> bool:
+        """Whether its named parts had other values in the same states, as on another map of this size."""
+        ours, theirs = self.features, source.policy.features
+        return bool(ours.function and theirs.part_sizes) and not theirs.are_given_by(ours)
+
+    def relatives(self) -> list[Source]:
+        with self._contents.store.transaction():
+            listed = Group.shortlisted if self._names is None else self._offered
+            names = {name for group in self._related() for name in listed(group)}
+            latest = [name for name in self._contents.store.names("task") if name in names][-SHORTLIST_SIZE:]
+            return [replace(self._contents.task(name).source, foreign=True) for name in latest]
 
     def shortlist(self) -> list[Source]:
         return self._sources(Group.shortlisted if self._names is None else self._offered)
@@ -76,6 +106,15 @@ class LibraryShelf:
         if sources := self._sources(lambda group: [x for x in self._offered(group) if x == name]):
             return sources[0]
         raise unknown("task", name, self._offered(group) if (group := self._group()) else ())
+
+    def abstraction(self, name: str) -> Prototypes | None:
+        """The prototypes that are stored beside a task, if they live in this run's features."""
+        store = self._contents.store
+        with store.transaction(), store.decoding(name):
+            if (record := store.get("abstraction", name)) is None:
+                return None
+            policy = unpack_abstraction(record.about, store.arrays(record), None)
+        return policy.codebook if policy.features.names == self.features.names else None
 
     def skills(self) -> list[Skill]:
         with self._contents.store.transaction():

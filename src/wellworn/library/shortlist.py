@@ -8,7 +8,7 @@ from pydantic import FiniteFloat, TypeAdapter
 
 from wellworn.arrays import Array, Floats, sampled
 from wellworn.core.solution import Solution
-from wellworn.policies.policy import NETWORK, Policy
+from wellworn.policies.policy import FOREST, NETWORK, Policy
 
 SHORTLIST_SIZE = 12
 # name -> its distances from the members that were there when it joined
@@ -19,6 +19,11 @@ _SCHEMA = TypeAdapter(Shortlist)
 def distances(newer: Solution, older: dict[str, Solution]) -> dict[str, float]:
     """How differently each older task values and chooses actions where the newer has been, from 0 to 2."""
     states = sampled(newer.samples.states, 256)
+    if any(
+        x.policy.kind == FOREST and not x.policy.features.places(states).all()
+        for x in (newer, *older.values())
+    ):
+        return dict.fromkeys(older, 2.0)  # a forest needs a function that is not at hand
     if not newer.policy.actions.finite and any(x.policy.kind == NETWORK for x in (newer, *older.values())):
         return {name: _action_gap(newer.policy, x.policy, states) for name, x in older.items()}
     values, best = _opinions(newer.policy, states)

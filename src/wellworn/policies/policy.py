@@ -13,6 +13,7 @@ from wellworn.spaces.features import Features
 from wellworn.spaces.flat import Observations
 
 NETWORK = "network"  # the kind of the neural learner's policy, which lies in a layer above
+FOREST = "forest"
 
 
 class Actor(ABC):
@@ -24,6 +25,10 @@ class Actor(ABC):
     @abstractmethod
     def act(self, states: Floats, allowed: Array | None = None) -> Array:
         """The codes of the actions for (n, width) states, under masks (n, listed actions)."""
+
+    def player(self, seed: int | None = None) -> "Actor":
+        """What plays one episode. A policy that draws its actions takes its random numbers from `seed`."""
+        return self
 
     def __call__(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
         observations, actions = self.spaces()

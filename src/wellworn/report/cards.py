@@ -1,7 +1,9 @@
 """A card for each prototype. A trained prototype looks like no real state, so it shows the ones it wins."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.gridspec import GridSpec
 from matplotlib.ticker import MaxNLocator
 
 from wellworn.arrays import Ints
@@ -41,7 +43,12 @@ def cards_figure(policy: AbstractPolicy, maze: Maze | None = None, heading: str 
 def _maze_card(card: SubFigure, maze: Maze, won: Ints) -> None:
     won = won[won >= 0]
     grid = card.add_gridspec(2, 3, width_ratios=[1, 1, 1.55])
-    plan = card.add_subplot(grid[:, 2])
+    draw_states(card.add_subplot(grid[:, 2]), maze, won)
+    _draw_views(card, grid, maze, won)
+
+
+def draw_states(plan: Axes, maze: Maze, won: Ints) -> None:
+    """The maze from above, with an arrowhead for each of these states."""
     rows, columns = maze.grid.shape
     plan.imshow(maze.plan(), extent=(-1.5, columns + 0.5, rows + 0.5, -1.5))
     plan.set_axis_off()
@@ -50,6 +57,9 @@ def _maze_card(card: SubFigure, maze: Maze, won: Ints) -> None:
         plan.scatter(
             places[:, 1], places[:, 0], 13, "white", marker=marker, edgecolors="black", linewidths=0.4
         )
+
+
+def _draw_views(card: SubFigure, grid: GridSpec, maze: Maze, won: Ints) -> None:
     for place, group in enumerate(np.array_split(won[np.argsort(maze.optimal_steps[won])], VIEWS)):
         if len(group):
             state, view = group[len(group) // 2], card.add_subplot(grid[place // 2, place % 2])

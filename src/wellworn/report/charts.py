@@ -136,6 +136,6 @@ def library_figures(lifetime: Lifetime, most: int) -> list[Figure]:
     arrows: dict[str, Any] = {} if walls is None else {"moves": MOVES, "action_names": DIRECTIONS}
     names, figures = names if walls is None else ["row", "column"], []
     for skill in sorted(skills, key=lambda skill: -skill.uses)[:most]:
-        figures.append(skills_figure([skill], names, lifetime.arrays["visited"], backdrop, **arrows))
-        figures[-1].set_size_inches(3.3, 4.2)
+        visited = lifetime.arrays["visited"]
+        figures.append(skills_figure([skill], names, visited, backdrop, size=(3.3, 4.2), **arrows))
     return figures

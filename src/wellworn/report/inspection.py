@@ -65,7 +65,8 @@ class Inspection:
             listed = group.actions.listed
             yield f"No skills: they {'come from successful episodes' if listed else 'need fewer actions'}."
             return
-        yield f"Skills in {group.features}, most used first (only the ILPSS methods run them)"
+        order = "most used first" if skills[0].uses else "of which no run has used any yet"
+        yield f"Skills in {group.features}, {order}"
         for skill in skills[:LISTED_SKILLS]:
             yield from self._skill_lines(group, skill)
         if rest := skills[LISTED_SKILLS:]:

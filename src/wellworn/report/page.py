@@ -16,6 +16,7 @@ from wellworn.comparison.lifetime import Lifetime
 from wellworn.core.events import Kind
 from wellworn.report import charts, sentences, wording
 from wellworn.report.cautions import cautions
+from wellworn.transfer import METHODS
 
 MAX_TASK_CHARTS, MAX_SOURCE_TASKS, MAX_NOTES, MAX_SKILL_CHARTS = 12, 30, 8, 8
 
@@ -86,10 +87,22 @@ def whole_page(analysis: Analysis) -> str:
         keeper=keeper,
         skills=library.skills()[0],
         skill_pictures=[_picture(figure) for figure in charts.library_figures(library, MAX_SKILL_CHARTS)],
+        skill_notes={x: _skill_notes(results.plan.tasks, results.lifetimes[x][0]) for x in methods},
         notes={method: _commonest_notes(lifetimes) for method, lifetimes in results.lifetimes.items()},
         learners=sorted({task["learner"] for x in results.lifetimes.values() for task in x[0].tasks}),
-        has_library=not results.plan.origin and any(x not in results.plan.against for x in methods),
+        has_library=not results.plan.origin
+        and any(x not in results.plan.against or x in METHODS for x in methods),
     )
+
+
+def _skill_notes(names: list[str], lifetime: Lifetime) -> list[tuple[str, str]]:
+    """Which skills each task used, and where."""
+    return [
+        (name, note)
+        for name, task in zip(names[:MAX_SOURCE_TASKS], lifetime.tasks, strict=False)
+        for kind, note in zip(task.get("kinds") or (), task["notes"], strict=False)
+        if kind == Kind.SKILLS
+    ]
 
 
 def _commonest_notes(lifetimes: list[Lifetime]) -> list[tuple[str, int]]:

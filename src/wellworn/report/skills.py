@@ -17,6 +17,7 @@ from wellworn.skills.skill import Region, Skill
 from wellworn.tasks.rooms.env import FLOOR, WALL
 
 MAX_PANELS, COLUMNS, MAX_POINTS, LONGEST_NAME = 12, 4, 1500, 28
+KEY_INCHES, LETTER_INCHES = 0.7, 0.085  # of a legend's entry
 
 
 def skills_figure(
@@ -27,6 +28,7 @@ def skills_figure(
     *,
     moves: Array | None = None,
     action_names: Sequence[str] | None = None,
+    size: tuple[float, float] | None = None,
 ) -> Figure:
     """One panel for each of the 12 most used skills, with the visited `points` (n, d) coloured by action.
 
@@ -47,7 +49,7 @@ def skills_figure(
 
     columns = min(COLUMNS, len(shown))
     rows = -(-len(shown) // columns)
-    figure = new_figure(max(5.0, 2.9 * columns), 2.9 * rows + 0.7)
+    figure = new_figure(*size or (max(5.0, 2.9 * columns), 2.9 * rows + 0.7))
     taken: set[int] = set()
     for index, skill in enumerate(shown):
         axes = figure.add_subplot(rows, columns, index + 1)
@@ -60,15 +62,16 @@ def skills_figure(
         axes.set_xlabel(label(feature_names[plane[0]]), fontsize=8)
         axes.set_ylabel(label(feature_names[plane[1]]) if len(feature_names) > 1 else "action", fontsize=8)
     if len(skills) > len(shown):
-        figure.suptitle(f"The {len(shown)} most used of {len(skills):,} skills", fontsize=10)
+        part = f"The {len(shown)} most used" if shown[-1].uses else str(len(shown))
+        figure.suptitle(f"{part} of {len(skills):,} skills", fontsize=10)
     if 0 < len(taken) <= 2 * len(PALETTE):
         names = {
             x: label(action_names[x], LONGEST_NAME) if action_names else f"action {x}" for x in sorted(taken)
         }
         handles = [Line2D([], [], marker="o", ls="", color=colour_of(action)) for action in names]
-        figure.legend(
-            handles, names.values(), loc="outside lower center", ncols=2 * columns + 1, frameon=False
-        )
+        entry = KEY_INCHES + LETTER_INCHES * max(map(len, names.values()))
+        across = max(1, int(figure.get_figwidth() / entry))
+        figure.legend(handles, names.values(), loc="outside lower center", ncols=across, frameon=False)
     return figure
 
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
 
-from wellworn.arrays import Floats, Ints
+from wellworn.arrays import Array, Floats, Ints, some_indices
 from wellworn.errors import WellwornError
 from wellworn.spaces.flat import Observations
 from wellworn.spaces.wrappers import layers
 
 DERIVED_WIDTH = 6
 CUSTOM_EXAMPLES = 16
+OBSERVED = ("observation", "selected")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +24,12 @@ class Features:
     """States (n, width) to points (n, len(names)).
 
     kind "observation": the observation's own numbers.
+    kind "selected": those of them in `columns`, where there are too many for regions.
     kind "decoded" or "derived": a Discrete observation is looked up in `states`, which is sorted, and
     gets that row of `points`. One that is not there yet gets NaN, and so lies in no region.
     kind "custom": the user's `function`. A file cannot hold it, so `states` and `points` are a few
     examples by which it is recognised. If it returns a dict, `part_sizes` counts each part's numbers.
+    Each task may then have a function of its own, so the examples are all the states that it hands on.
     """
 
     kind: str
@@ -35,6 +39,7 @@ class Features:
     points: Floats
     function: Callable[[Any], Any] | None = None
     part_sizes: dict[str, int] = field(default_factory=dict)
+    columns: tuple[int, ...] = ()
 
     @property
     def parts(self) -> dict[str, slice]:
@@ -46,8 +51,8 @@ class Features:
         return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
 
     def __call__(self, states: Floats) -> Floats:
-        if self.kind == "observation":
-            return np.ascontiguousarray(states[:, ~self.observations.text])
+        if self.kind in OBSERVED:
+            return states.take(self._numbers, axis=1)
         if self.kind == "custom":
             return self._apply(states)
         points = np.full((len(states), len(self.names)), np.nan)
@@ -58,7 +63,41 @@ class Features:
     def __str__(self) -> str:
         return f"{len(self.names)} {self.kind} feature" + "s" * (len(self.names) != 1)
 
+    @cached_property
+    def _numbers(self) -> Ints:
+        return np.array(self.columns) if self.columns else np.flatnonzero(~self.observations.text)
+
+    @cached_property
+    def _rows(self) -> dict[bytes, int]:
+        return {state.tobytes(): row for row, state in enumerate(self.states)}
+
+    def _find(self, states: Floats) -> Ints:
+        """Each state's row in `states`, or -1."""
+        return np.array([self._rows.get(state.tobytes(), -1) for state in states], np.int64)
+
+    def places(self, states: Floats) -> Array:
+        """(n,): whether it can give each of these states its point."""
+        if self.kind in OBSERVED or self.function:
+            return np.ones(len(states), bool)
+        return self._find(states) >= 0
+
+    def remembering(self, states: Floats) -> Self:
+        """Named parts that keep their values at these states, for when the function is gone."""
+        if not (self.part_sizes and self.function):
+            return self
+        states = np.unique(np.vstack([self.states, states]), axis=0)
+        return replace(self, states=states, points=self(states))
+
     def _apply(self, states: Floats) -> Floats:
+        if not self.part_sizes:
+            return self._called(states)
+        rows = self._find(states)
+        points, new = self.points[rows], rows < 0
+        if new.any():
+            points[new] = self._called(states[new])
+        return points
+
+    def _called(self, states: Floats) -> Floats:
         if self.function is None:
             raise WellwornError(
                 "This library's skills live in custom features, and a file cannot hold a function. "
@@ -75,19 +114,24 @@ class Features:
             return self.kind == other.kind
         if (self.kind, self.names) != (other.kind, other.names):
             return False
-        rows = {state.tobytes(): row for row, state in enumerate(self.states)}
-        places = np.array([rows.get(state.tobytes(), -1) for state in other.states], int)
+        places = self._find(other.states)
         shared = places >= 0
         # A function places every state, but a table of points only its own.
         covered = self.kind == "custom" or shared.all()
         return bool(covered and np.allclose(self.points[places[shared]], other.points[shared]))
 
+    def are_given_by(self, other: Self) -> bool:
+        """Whether the other's function gives these custom features' examples."""
+        rows = some_indices(len(self.states), 4 * CUSTOM_EXAMPLES)
+        atol = 1e-9 * np.abs(self.points).max(axis=0)
+        return np.allclose(other._called(self.states[rows]), self.points[rows], rtol=1e-6, atol=atol)
+
     def joined(self, other: Self) -> Self:
         """The features of a library that has these and meets a task that has `other`."""
         if self.kind == "custom" and other.function is not None and self.names == other.names:
-            if np.allclose(
-                other(self.states), self.points, rtol=1e-6, atol=1e-9 * np.abs(self.points).max(axis=0)
-            ):
+            if self.part_sizes:  # the names vouch for them, as each map may need a function of its own
+                return replace(other, states=other.states[:1], points=other._called(other.states[:1]))
+            if self.are_given_by(other):
                 return replace(self, function=other.function, observations=other.observations)
         elif other.kind != "custom" or self.agrees_with(other):
             return self
@@ -113,6 +157,16 @@ class Features:
         links = np.searchsorted(states, np.stack([sources[:, 0], targets[:, 0]]))
         points = _place(self(states[:, None]), links) if len(self.states) else _embed(len(states), links)
         return replace(self, states=states[:, None], points=points)
+
+
+def offered_features(env: Any) -> Callable[[Any], Any] | None:
+    """An env's `portable_features`, unless a wrapper has changed the observations that it takes."""
+    for layer in [*layers(env), getattr(env, "unwrapped", env)]:
+        if callable(function := getattr(layer, "portable_features", None)):
+            return function
+        if isinstance(layer, gym.ObservationWrapper):
+            break
+    return None
 
 
 def choose_features(

@@ -63,14 +63,16 @@ class Fixed:
     """A learner that learns nothing."""
 
     def __init__(self, policy: Any) -> None:
-        self._policy = policy
+        self._policy, self._episodes = policy, 0
 
     def respond(self, step: TimeStep) -> Any:
         if step.last:
             return None
         if not isinstance(self._policy, Policy):
             return self._policy(step.observation)
-        codes = self._policy.act(step.state[None], step.allowed[None] if step.masked else None)
+        if step.first or not self._episodes:
+            self._player, self._episodes = self._policy.player(self._episodes), self._episodes + 1
+        codes = self._player.act(step.state[None], step.allowed[None] if step.masked else None)
         return self._policy.actions.decode(codes[0])
 
     def policy(self) -> Any:

@@ -17,17 +17,19 @@ from wellworn.core.solution import Source
 from wellworn.errors import WellwornError, check_functions, unknown, whole_number
 from wellworn.learners.representation import Coder, first_coder
 from wellworn.library import Library, Task
-from wellworn.policies.policy import NETWORK
+from wellworn.policies.policy import FOREST, NETWORK
 from wellworn.policies.tiles import TilePolicy
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import episode_limit
 from wellworn.spaces.description import describe
-from wellworn.spaces.features import Features, choose_features
+from wellworn.spaces.features import Features, choose_features, offered_features
 from wellworn.spaces.flat import Observations
 from wellworn.training.choosing import may_use_networks, networks_suit
+from wellworn.training.imitating import Watch, may_imitate
 from wellworn.training.training import Training
 from wellworn.transfer import method_class
 from wellworn.transfer.resuming import Resuming
+from wellworn.transfer.skill_method import SkillMethod
 
 DEFAULT_GAMMA = Settings().gamma  # compared by identity, so that a 0.99 that was typed counts as given
 _OTHER_KEYWORDS = ("steps", "episodes", "library", "method", "seed", "resume", "until", "callback", "sources")
@@ -55,6 +57,7 @@ class Setup:
 
     def __post_init__(self) -> None:
         check_functions(success=self.success, features=self.features)
+        self.features = self.features or offered_features(self.env)
         if not isinstance(self.library, Library | None):
             raise WellwornError(f"library={self.library!r} is not a library. Pass ww.Library(path).")
         if not isinstance(self.resume, Run | Task | None):
@@ -139,6 +142,7 @@ class Setup:
         self.networks = not own and may_use_networks(
             self.settings, self.transfer, self.action_grid is not None
         )
+        self.imitation = not own and may_imitate(self.settings, self.transfer, self.actions)
         if not (own or self.networks):
             self.actions.check_listed()
         if self.library and self.features is None and self.resume is None:
@@ -152,7 +156,7 @@ class Setup:
                 "do not apply. Leave them out, or leave out resume=."
             )
         learner = task.about.get("learner") if settings.learner == "auto" else settings.learner
-        linear = learner != "neural" and solution.policy.kind != NETWORK
+        linear = learner not in ("neural", "imitation") and solution.policy.kind not in (NETWORK, FOREST)
         self.settings = replace(
             settings,
             learner=learner if learner in LEARNERS else "auto",
@@ -189,13 +193,20 @@ class Setup:
             buffer.go_on_from(self.resume.episodes, self.resume.about["steps"])
         elif self.library:
             shelf = self.library.shelf(features, self.actions, self.sources)
-            problem.features = shelf.features
+            # Only regions need the few numbers that a library selects from a wide observation.
+            if shelf.features.kind != "selected" or isinstance(self.transfer, SkillMethod):
+                problem.features = shelf.features
             sources = self.transfer.choose_sources(shelf, problem, np.random.default_rng(self.method_seed))
-        latest = sources[-1].policy if sources else None
+            if not sources and self.transfer.name not in ("auto", "scratch") and shelf.relatives():
+                text = "Only method='auto' draws on tasks with other observations, so nothing was reused."
+                problem.note(Kind.NOTHING_TO_REUSE, text, timed=False)
+        latest = sources[-1].policy if sources and not sources[-1].foreign else None
         tiles = latest.tiles if isinstance(latest, TilePolicy) else None
         start: Coder | Learner | None
         chosen = self.settings.learner == "neural"
-        if self.networks and (chosen or networks_suit(self.observations, self.actions, sources)):
+        if own := sources and self.transfer.own_learner(problem):
+            start = own
+        elif self.networks and (chosen or networks_suit(self.observations, self.actions, sources)):
             start = None
         elif isinstance(self.learner, str):
             start = (
@@ -211,5 +222,6 @@ class Setup:
                 sources = []
         training = Training(problem, self.transfer, sources, start, self.learner_seed)
         training.env, training.success = self.env, self.success
+        training.watch = Watch(problem, sources, self.imitation)
         training.earlier = sources[0].solution if self.resume else None
         return training

@@ -15,6 +15,7 @@ from wellworn.core.replay import NEVER, TimeStep
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution, Source
 from wellworn.interrupts import held_interrupts
+from wellworn.learners.imitation.learner import Imitation
 from wellworn.learners.linear.learner import LinearLearner
 from wellworn.learners.linear.stepping import STALLED
 from wellworn.learners.neural.learner import NeuralLearner
@@ -25,6 +26,7 @@ from wellworn.policies.table import Table
 from wellworn.policies.tiles import Tiles
 from wellworn.spaces.conventions import DEFAULT_EPISODE_LIMIT
 from wellworn.training.explorer import Turns
+from wellworn.training.imitating import Watch
 from wellworn.training.outside import Fixed, Outside, imitated
 
 LEARNERS: dict[str, type] = {"q": QLearning, "sarsa": Sarsa, "sweeping": Sweeping}
@@ -80,6 +82,7 @@ class Training:
         self.explorer: Driven | None = None
         self.method_review, self.coder_review = Review(), NEVER
         self.handed_at = self.explored_until = 0  # in entries of the buffer
+        self.watch = Watch(problem)
 
     def copy(self) -> Self:
         shared = (self.env, self.success, self.problem.features)
@@ -88,7 +91,9 @@ class Training:
     def begin(self) -> None:
         """Once the first state is in the buffer."""
         with held_interrupts():
-            if self.start is None:
+            if self.watch.imitates:
+                self._start_imitation()
+            elif self.start is None:
                 self._start_networks()
             elif isinstance(self.start, Table | Tiles):
                 self._start_learner(self.start)
@@ -106,6 +111,28 @@ class Training:
             self.method_review = self.method.start(self._head_start, self.sources, self.problem)
         self.learner.absorb()
 
+    def _start_imitation(self) -> None:
+        """It needs no explorer, as it plays blind episodes of its own."""
+        self.actor = self.learner = Imitation(self.problem, self.random, self._is_judged)
+        self.turns, self.explorer, self.coder_review = None, None, NEVER
+        self.problem.helped, self.method_review = bool(self.sources), Review()
+        if self.problem.helped:
+            self.method_review = self.method.start(self._head_start, self.sources, self.problem)
+        self.learner.absorb()
+
+    def _is_judged(self) -> bool:
+        return bool(self.success or self.reports_success)
+
+    def _change_learner(self) -> None:
+        if self.watch.imitates:
+            self._start_imitation()
+        elif not isinstance(self.start, Table | Tiles):
+            self._start_networks()
+        else:
+            self._start_learner(self.start)
+            if next_review(self.problem.features.observations, self.problem.settings, 0) < NEVER:
+                self._review_coder()
+
     def _start_learner(self, coder: Coder) -> None:
         problem, method, name = self.problem, self.method, self.problem.settings.learner
         name = name if name != "auto" else "sarsa" if isinstance(coder, Tiles) else "sweeping"
@@ -116,9 +143,8 @@ class Training:
         self.explorer, self.explored_until = None, 0
         if problem.helped:
             self.method_review = method.start(learner, self.sources, problem)
-            self.turns = self.turns or (
-                Turns(self.buffer, learner.explorer_wait()) if method.explores else None
-            )
+            wait = max(learner.explorer_wait(), method.explorer_wait)
+            self.turns = self.turns or (Turns(self.buffer, wait) if method.explores else None)
             self._heed_method()
         learner.absorb()
 
@@ -144,6 +170,8 @@ class Training:
         return self.actor.action
 
     def _review(self) -> None:
+        if self.watch.changes(self.learner, self._is_judged()):
+            self._change_learner()
         buffer, review = self.buffer, self.method_review
         if buffer.steps >= review.step or buffer.episodes >= review.episode:
             self.method_review = self.method.review(self._head_start, self.problem)
@@ -168,7 +196,7 @@ class Training:
         buffer.make_room()
         reviews = [Review(episode=len(buffer.results))]
         if self.actor is self.learner:
-            reviews += [self.method_review, Review(step=self.coder_review)]
+            reviews += [self.method_review, Review(self.coder_review, self.watch.due)]
         if self.turns and (self.actor is self.learner or self.turns.running):
             reviews.append(self.turns.review)
         buffer.due_step, buffer.due_episode = min(x.step for x in reviews), min(x.episode for x in reviews)
@@ -223,7 +251,7 @@ class Training:
         """The run so far. It keeps this very object, which must then take no more steps."""
         final = self._finished()
         (policy, model), problem, learner = final.learner.result(), final.problem, final.learner
-        episodes, ranked = self.buffer.episode_table(), not (self.success or self.reports_success)
+        episodes, ranked = self.buffer.episode_table(), not self._is_judged()
         if ranked:
             episodes["success"] = rank_by_return(episodes["return"])
         run = Run(
@@ -239,7 +267,7 @@ class Training:
             model=model,
             imitation=imitated if isinstance(learner, Outside) else None,
             earlier=self.earlier,
-            sources=dict(problem.shares),
+            sources=learner.shares() if isinstance(learner, Imitation) else dict(problem.shares),
             events=[*problem.events, *learner.conclusions()],
             ranked=ranked,
         )

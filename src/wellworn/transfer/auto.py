@@ -12,12 +12,16 @@ from wellworn.core.protocols import HeadStart, Method, Problem, Review, Shelf, V
 from wellworn.core.run import Run
 from wellworn.core.solution import Source
 from wellworn.errors import WellwornError
-from wellworn.policies.policy import NETWORK
+from wellworn.policies.policy import FOREST, NETWORK
 from wellworn.policies.table import TablePolicy
+from wellworn.policies.tiles import TilePolicy
 from wellworn.transfer.dynamics import dynamics_of
 from wellworn.transfer.fine_tuning import FineTuning
+from wellworn.transfer.ilpss import Ilpss
 from wellworn.transfer.lvq import PooledPrototypes, pooled_prototypes
 from wellworn.transfer.promise import Promise
+from wellworn.transfer.relatives import LAST_FADING, Guided, Hopeful, Widened, from_relatives
+from wellworn.transfer.stages import taught_stages
 from wellworn.transfer.value_prior import ValuePrior
 
 LOOKS = (12, 48, 192)  # the steps at which the states seen are compared with the sources'
@@ -28,10 +32,12 @@ LEAST_EXPLAINED = 0.1
 @dataclass
 class Auto(Method):
     """A learner that plans gets the sources' models, or prototypes where their states do not recur here.
-    Networks are fine-tuned, and any other learner gets the sources' values."""
+    Networks are fine-tuned, and a forest imitates. Any other learner gets the sources' values, or their
+    skills if they taught different stages. Tasks in other states give what their named parts allow."""
 
     name: ClassVar[str] = "auto"
     explores = True
+    _staged = None  # the method that runs options, and its sources, where the evidence is for them
 
     match_actions: bool = True
 
@@ -39,20 +45,46 @@ class Auto(Method):
         if not isinstance(self.match_actions, bool | np.bool_):
             raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
         self._reused, self._orders = "", dict[str, Ints]()
-        self._values: ValuePrior | FineTuning | None = None
+        self._values: ValuePrior | FineTuning | Widened | Guided | Ilpss | None = None
         self._promise: Promise | None = None
         self._prototypes: PooledPrototypes | None = None
 
     def suits_networks(self) -> bool:
         return True
 
+    def suits_imitation(self) -> bool:
+        return True
+
     def choose_sources(self, shelf: Shelf, problem: Problem, random: np.random.Generator) -> list[Source]:
-        return [source for source in shelf.shortlist() if len(source.solution.samples)]
+        """Tasks in the same states have more to give than those that only share named parts."""
+        listed = [source for source in shelf.shortlist() if len(source.solution.samples)]
+        if any(not x.foreign and x.policy.kind != FOREST for x in listed):
+            listed = [source for source in listed if not source.foreign]
+            if len(listed) > 1 and all(isinstance(x.policy, TilePolicy) for x in listed):
+                options = Ilpss()
+                lenders = options.choose_sources(shelf, problem, random)
+                self._staged = (options, lenders) if taught_stages(lenders, options.skills, problem) else None
+            return listed
+        return [x for x in [*shelf.relatives(), *listed] if len(x.solution.traces)]
 
     def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
         self.__post_init__()
-        self._sources, problem.shares = sources, {}
+        problem.shares = {}
+        if learner.kind == FOREST:
+            self._reused = "successes"
+            learner.set_lessons(sources)
+            return Review()
+        if not (native := [x for x in sources if not x.foreign and x.policy.kind != FOREST]):
+            relatives = self._values = from_relatives(sources, learner, problem)
+            review, self._reused = relatives.start(learner, problem), relatives.reused
+            # Hopes rule nothing out until they have led to a success or been dropped.
+            self.explorer_wait = LAST_FADING * isinstance(relatives, Hopeful)
+            return review
+        self._sources = sources = native
         self._successful = [source for source in sources if len(source.solution.traces)]
+        if self._staged and learner.kind == "tiles":
+            self._reused, (self._values, lenders) = "skills", self._staged
+            return self._values.start(learner, lenders, problem)
         if learner.kind == NETWORK:
             self._reused, self._values = "policy", FineTuning(sources)
             return self._values.start(learner, problem)
@@ -103,6 +135,8 @@ class Auto(Method):
             problem.shares = dict.fromkeys(orders, 1 / len(orders))
 
     def finish(self, run: Run) -> None:
+        if isinstance(self._values, Ilpss):
+            return self._values.finish(run)
         if not run.sources:
             return
         ranked = sorted(run.sources, key=run.sources.__getitem__, reverse=True)

@@ -10,7 +10,7 @@ from wellworn.arrays import Floats, sampled
 from wellworn.core.protocols import Blend, HeadStart, Method, Problem, Review, Shelf, Values
 from wellworn.core.solution import Source
 from wellworn.errors import fraction
-from wellworn.policies.policy import NETWORK, Policy
+from wellworn.policies.policy import FOREST, NETWORK, Policy
 from wellworn.transfer.fine_tuning import FineTuning
 
 MOST_STATES = 50_000  # of all sources together, at which values are fitted or rows prepared
@@ -54,7 +54,13 @@ class Last(Mean):
     def suits_networks(self) -> bool:
         return True
 
+    def suits_imitation(self) -> bool:
+        return True
+
     def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
+        if learner.kind == FOREST:
+            learner.set_lessons(sources)
+            return Review()
         if learner.kind != NETWORK:
             return super().start(learner, sources, problem)
         self._tuning = FineTuning(sources)

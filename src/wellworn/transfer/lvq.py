@@ -17,6 +17,7 @@ from wellworn.core.protocols import HeadStart, Method, Problem, Review, Shelf, V
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution, Source
 from wellworn.errors import whole_number
+from wellworn.library.borrowing import points_of
 from wellworn.policies.table import TablePolicy
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.grlvq import pool_prototypes
@@ -81,7 +82,7 @@ def pooled_prototypes(
 def _examples(solution: Solution, features: Features, most: int) -> tuple[Floats, Floats, Array]:
     """One source's points, with their action values and accepted actions."""
     states = acted_states(solution, most)
-    points = features(states)
+    points = points_of(solution, features, states)
     placed = ~np.isnan(points).any(axis=1)
     return points[placed], open_scores(solution, states)[placed], accepted_actions(solution, states)[placed]
 

@@ -15,6 +15,9 @@ class Resuming(Method):
     def suits_networks(self) -> bool:
         return True
 
+    def suits_imitation(self) -> bool:
+        return True
+
     def start(self, learner: HeadStart, sources: list[Source], problem: Problem) -> Review:
         [task] = sources
         edges, self.explores = task.solution.edges, True

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from wellworn.core.events import Event, Kind
+from wellworn.core.experience import PRIMITIVE
 from wellworn.core.protocols import Method, Problem, Shelf
 from wellworn.core.run import Run
 from wellworn.core.solution import Source
+from wellworn.core.usage import usage_event
 from wellworn.library.borrowing import MAX_FEATURES
 from wellworn.skills.skill import Skill
+
+DESCRIBED = 4  # the skills that took most steps
 
 
 @dataclass
@@ -28,7 +32,8 @@ class SkillMethod(Method):
     def finish(self, run: Run) -> None:
         """A task's share in `sources` is its skills' share of the uses."""
         if not self.skills:
-            if len(run.training.problem.features.names) > MAX_FEATURES:
+            features = run.training.problem.features
+            if features.kind == "custom" and len(features.names) > MAX_FEATURES:
                 reason = f"regions allow {MAX_FEATURES} features. Pass fewer with features="
             else:
                 reason = "they come from the successful episodes of a library's tasks"
@@ -42,3 +47,12 @@ class SkillMethod(Method):
         run.sources = {name: count / by_source.total() for name, count in by_source.items() if count}
         text = f"Of {len(run.skills):,} skills on offer, {len(uses):,} ran in the latest successes."
         run.events.append(Event(Kind.SKILLS, text))
+        traces, features = run.solution.traces, run.training.problem.features
+        if uses:
+            points, steps = (
+                features(traces.states),
+                Counter(traces.options[traces.options != PRIMITIVE].tolist()),
+            )
+            for option, _ in steps.most_common(DESCRIBED):
+                subject = f"The skill {run.skills[option].name!r} from {run.skills[option].source!r} took"
+                run.events.append(usage_event(subject, traces.options == option, points, features.names))

@@ -11,6 +11,7 @@ def demo() -> None:
     """Watch an agent learn tasks faster and faster, then get its library and a report."""
     import webbrowser
 
+    from wellworn.cli import demo_curriculum as maps
     from wellworn.cli import demo_rooms as rooms
     from wellworn.comparing import compare
     from wellworn.library import Library
@@ -32,6 +33,15 @@ def demo() -> None:
             print(f"{name:8}  {scratch:12,.0f}  {regret:12,.0f}  {bar} {share:.0%}", flush=True)
             time.sleep(watched * PAUSE_SECONDS)  # a task takes less time than its line takes to read
 
+    with Library(folder / "curriculum.ww") as small:
+        scratch_run, helped = maps.curriculum(small)
+    print(
+        f"\nNow a curriculum: {maps.SOURCES} maps of {maps.SMALL} x {maps.SMALL} cells, with "
+        f"{maps.SOURCE_STEPS:,} steps on each, and then one of {maps.LARGE} x {maps.LARGE}.\n"
+        f"Its first {maps.EPISODES} episodes take {scratch_run.steps:,} steps from scratch, and "
+        f"{helped.steps:,} after the small maps.\n{helped.notes[0]}",
+        flush=True,
+    )
     print(
         f"\nOne lifetime may be luck, so here are {rooms.SEEDS}, each paired with one from scratch.",
         flush=True,

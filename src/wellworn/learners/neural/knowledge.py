@@ -34,6 +34,7 @@ class Units:
     centres: Floats
     spreads: Floats
     reward_scale: float
+    measured: Array | bool = True  # for each number: False if those steps lacked it
 
     @classmethod
     def unknown(cls, width: int) -> Self:
@@ -44,12 +45,14 @@ class Units:
         count = self.count + len(rewards)
         new, old = len(rewards) / count, self.count / count
         centres = states[0] + (states - states[0]).mean(axis=0)
-        variances = old * self.spreads**2 + new * (states - centres).var(axis=0)
-        variances += old * new * (centres - self.centres) ** 2
+        own = (states - centres).var(axis=0)
+        earlier = np.where(self.measured, self.centres, centres)
+        variances = old * np.where(self.measured, self.spreads**2, own) + new * own
+        variances += old * new * (centres - earlier) ** 2
         # Constant rewards have no spread, but they do have a size.
         scale = REWARDS_IN_A_UNIT * max(rewards.std(), np.sqrt((rewards**2).mean()) / 2)
         scale = float(np.sqrt(old * self.reward_scale**2 + new * scale**2))
-        return type(self)(count, old * self.centres + new * centres, np.sqrt(variances), scale or 1.0)
+        return type(self)(count, old * earlier + new * centres, np.sqrt(variances), scale or 1.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,7 @@ from wellworn.learners.neural.knowledge import Knowledge, Units, kept_values, sh
 from wellworn.learners.neural.network import Network, one_thread, scale_outputs
 from wellworn.learners.neural.policy import NetworkPolicy, within_masks
 from wellworn.learners.neural.searching import has_news
+from wellworn.learners.neural.widening import widened
 from wellworn.policies.policy import NETWORK, Policy
 
 BATCH, TRAILING = 64, 0.02
@@ -236,7 +237,7 @@ class NeuralLearner:
     # The `HeadStart` verbs that networks have.
 
     def set_policy(self, policy: Policy) -> None:
-        if not isinstance(policy, NetworkPolicy):
+        if not isinstance(policy := widened(policy), NetworkPolicy):
             self.guide, self.behaviour.due = policy, 0
         elif policy.knowledge.units.count:
             self._start_from(policy.knowledge, INHERITED_STEPS)

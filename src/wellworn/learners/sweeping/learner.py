@@ -1,6 +1,7 @@
 """Prioritised sweeping on a counted model: the default learner for a table."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import numpy as np
 
@@ -144,7 +145,11 @@ class Sweeping(LinearLearner):
 
     def result(self) -> tuple[Policy, Edges | None]:
         rows = self.table.count
-        model, values = self.planner.conclude(rows)
+        planner = self.planner
+        if self.prior and self.prior.hopes:
+            planner = deepcopy(planner)
+            planner.outlook.first_values[:] = np.nan
+        model, values = planner.conclude(rows)
         if self.whole_options:
             values = through_options(values, self.offers.proposals[:rows])
         policy = self.table_policy(values, model.allowed[:rows, : self.actions])

@@ -26,7 +26,7 @@ from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.skill import Region, Skill
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.description import Description
-from wellworn.spaces.features import Features
+from wellworn.spaces.features import OBSERVED, Features
 from wellworn.spaces.flat import Observations
 
 __all__ = [
@@ -48,9 +48,10 @@ class SpacesFacts(Facts):
     observations: Description
     actions: Description
     action_grid: int | None
-    features: Literal["observation", "decoded", "derived", "custom"]
+    features: Literal["observation", "selected", "decoded", "derived", "custom"]
     feature_names: list[str]
     feature_parts: dict[str, PositiveInt] = Field(default_factory=dict)
+    feature_columns: list[NonNegativeInt] = Field(default_factory=list)
 
 
 class SkillFacts(Facts):
@@ -98,6 +99,7 @@ def pack_spaces(features: Features, actions: Actions) -> Packed:
         features=features.kind,  # type: ignore[arg-type]
         feature_names=list(map(str, features.names)),
         feature_parts=features.part_sizes,
+        feature_columns=list(features.columns),
     )
     return dict(facts), {"states": features.states, "points": features.points}
 
@@ -106,18 +108,22 @@ def pack_spaces(features: Features, actions: Actions) -> Packed:
 def unpack_spaces(about: Any, arrays: Arrays) -> tuple[Features, Actions]:
     facts = SpacesFacts.read(about)
     observations, kind, names = Observations(facts.observations), facts.features, facts.feature_names
-    width = observations.width if kind == "observation" else len(names)
+    width = observations.width if kind in OBSERVED else len(names)
     states, points = checked(arrays, SPACES, w=observations.width, d=width).values()
     check_states(observations, states)
+    columns = tuple(facts.feature_columns)
+    require(len(columns) == len(names) * (kind == "selected"), "features")
     if kind == "observation":
         require(len(names) == (~observations.text).sum(), "features")
+    elif kind == "selected":
+        require(names and max(columns, default=0) < observations.width, "features")
     elif kind == "custom":
         require(names and len(states), "features")
     else:
         is_sorted = observations.space["kind"] == "Discrete" and (np.diff(states[:, 0]) > 0).all()
         require(names and is_sorted, "features")
     require(sum(facts.feature_parts.values()) in (0, len(names)), "named parts")
-    features = Features(kind, names, observations, states, points, part_sizes=facts.feature_parts)
+    features = Features(kind, names, observations, states, points, None, facts.feature_parts, columns)
     return features, Actions(facts.actions, facts.action_grid)
 
 

@@ -31,10 +31,12 @@ from wellworn.library.records.schema import (
     under,
     wholes,
 )
+from wellworn.policies.forest import ForestPolicy
 from wellworn.policies.options import Options
 from wellworn.policies.policy import Policy
 from wellworn.policies.table import Table, TablePolicy
 from wellworn.policies.tiles import MAX_TILINGS, SUBDIVISIONS, TilePolicy, Tiles
+from wellworn.skills.forest import LEAF, Forest
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.features import Features
 
@@ -150,7 +152,36 @@ def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Act
     return NetworkPolicy(features, actions, Knowledge(actor, critics, facts.temperature, units))
 
 
+class ForestFacts(Facts):
+    worth: float = Field(ge=-LARGEST, le=LARGEST)
+
+
+TREES = {
+    "columns": wholes("nodes", low=LEAF),
+    "roots": indices("trees", into="nodes"),
+    "thresholds": finite("nodes"),
+    "equalities": flags("nodes"),
+    "children": indices("nodes", into="nodes"),
+    "means": reals("nodes", "A", low=0, high=1 + 1e-9),
+}
+
+
+def _pack_forest(policy: ForestPolicy) -> Packed:
+    return dict(ForestFacts(worth=policy.worth)), prefixed("forest", vars(policy.forest))
+
+
+def _unpack_forest(about: Any, arrays: Arrays, features: Features, actions: Actions) -> ForestPolicy:
+    forest = Forest(**checked(under("forest", arrays), TREES, A=actions.n))
+    inner = np.flatnonzero(forest.columns != LEAF)
+    # A child comes after its parent, so every walk ends.
+    onwards = (inner < forest.children[inner]) & (forest.children[inner] + 1 < len(forest.columns))
+    require(len(forest.roots) and onwards.all() and forest.columns.max() <= len(features.names), "trees")
+    require(np.allclose(forest.means.sum(axis=1), 1), "chances")
+    return ForestPolicy(features, actions, forest, ForestFacts.read(about).worth)
+
+
 CODECS = {
+    ForestPolicy.kind: Codec(_pack_forest, _unpack_forest),
     TablePolicy.kind: Codec(_pack_table, _unpack_table),
     TilePolicy.kind: Codec(_pack_tiles, _unpack_tiles),
     NetworkPolicy.kind: Codec(_pack_network, _unpack_network),

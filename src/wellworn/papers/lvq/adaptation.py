@@ -7,13 +7,15 @@ The paper's Equations 5 to 8 are lost, so these are reconstructed around the con
     (7) r(t) = 100 / (T − t + 1) after a success in T steps
     (8) r(t) = −0.05 after a failure
 
-So are the rules for its other two operations: a failure adds a prototype with another action at a state
-on which the episode looped, and a prototype is deleted after 1,500 episodes unused.
+The paper adds a prototype "after several times of trial", and deletes those "not being used". The numbers are
+ours: a prototype on which episodes have looped three times gets a rival with another action at that state,
+and one is deleted after 1,500 episodes unused.
 """
 
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -33,7 +35,13 @@ from wellworn.spaces.conventions import allowed_actions
 from wellworn.spaces.features import Features
 
 FIRST_RATE, SUCCESS_REWARD, FAILURE_REWARD = 0.001, 100.0, -0.05
+TRIALS, UNUSED_LIMIT = 3, 1500
 DESCRIBING_STATES = 5000
+
+
+def rate_at(episode: int, episodes: int) -> float:
+    """Equation 5."""
+    return FIRST_RATE * max(1 - episode / episodes, 0.0)
 
 
 @kernel
@@ -65,10 +73,17 @@ class Adaptation:
 class AdaptiveLVQ:
     """Prototypes that move, grow and shrink after each episode."""
 
-    def __init__(self, start: Prototypes, actions: int, unused_limit: int, seed: int | None) -> None:
+    def __init__(
+        self,
+        start: Prototypes,
+        actions: int,
+        unused_limit: int = UNUSED_LIMIT,
+        seed: int | None = None,
+        trials: int = TRIALS,
+    ) -> None:
         self.prototypes = Prototypes(start.points, start.actions, start.relevance)
         self.actions, self.unused_limit, self.random = actions, unused_limit, rng.new_state(seed)
-        self.unused = np.zeros(len(start), np.int64)
+        self.trials, (self.unused, self.failures) = trials, np.zeros((2, len(start)), np.int64)
 
     def update(self, path: Floats, winners: Ints, success: bool, rate: float) -> None:
         move_winners(self.prototypes.points, path, winners, success, rate)
@@ -76,9 +91,13 @@ class AdaptiveLVQ:
         self.unused[winners] = 0
         if not success and self.actions > 1:
             step, action = propose_addition(path, self.prototypes.actions[winners], self.actions, self.random)
-            self._add(path[step], action)
+            self.failures[winners[step]] += 1
+            if self.failures[winners[step]] >= self.trials:
+                self.failures[winners[step]] = 0
+                self._add(path[step], action)
         if not (keep := self.unused < self.unused_limit).all():
-            self.prototypes, self.unused = self.prototypes.select(keep), self.unused[keep]
+            self.prototypes = self.prototypes.select(keep)
+            self.unused, self.failures = self.unused[keep], self.failures[keep]
 
     def _add(self, x: Floats, action: int) -> None:
         # In front, so that it wins the tie with an earlier prototype on the same state.
@@ -86,7 +105,7 @@ class AdaptiveLVQ:
         self.prototypes = Prototypes(
             np.column_stack([x, old.points]), np.append(action, old.actions), old.relevance
         )
-        self.unused = np.append(0, self.unused)
+        self.unused, self.failures = np.append(0, self.unused), np.append(0, self.failures)
 
 
 def adapt_by_reward(
@@ -95,7 +114,8 @@ def adapt_by_reward(
     *,
     episodes: int,
     max_steps: int = 500,
-    unused_limit: int = 1500,
+    unused_limit: int = UNUSED_LIMIT,
+    trials: int = TRIALS,
     success: Callable[[Episode], bool] | None = None,
     seed: int | None = None,
 ) -> Adaptation:
@@ -110,17 +130,16 @@ def adapt_by_reward(
     episodes, max_steps = whole_number("episodes", episodes, 1), whole_number("max_steps", max_steps, 1)
     seeds = np.random.SeedSequence(None if seed is None else whole_number("seed", seed))
     env_seed, own_seed = seeds.generate_state(2).tolist()
-    learner = AdaptiveLVQ(start.codebook, actions.n, whole_number("unused_limit", unused_limit, 1), own_seed)
+    unused_limit, trials = whole_number("unused_limit", unused_limit, 1), whole_number("trials", trials, 1)
+    learner = AdaptiveLVQ(start.codebook, actions.n, unused_limit, own_seed, trials)
     results, seen = np.empty(episodes, EPISODE_COLUMNS), deque(start.states[:0], maxlen=DESCRIBING_STATES)
     reader = reader_of(env)
     for number in range(episodes):
-        actor = _Actor(learner.prototypes, features, actions)
+        actor = Player(learner.prototypes, features, actions)
         episode = play(reader, actor, max_steps, None if number else env_seed)
         succeeded = bool((success or _required_success)(episode))
-        states, rate = np.array(actor.states), FIRST_RATE * (1 - number / episodes)
-        features.observations.check(states)
-        # A state that has no features yet must not drag its winner to NaN.
-        learner.update(np.nan_to_num(features(states)), np.array(actor.winners), succeeded, rate)
+        features.observations.check(states := np.array(actor.states))
+        learner.update(*actor.path(), succeeded, rate_at(number, episodes))
         results[number] = episode["steps"], episode["return"], succeeded
         seen.extend(states)
     states = np.unique(seen, axis=0)
@@ -129,7 +148,7 @@ def adapt_by_reward(
     return Adaptation(policy, results)
 
 
-class _Actor:
+class Player:
     """Acts by the nearest prototype whose action is allowed, and remembers each state and its winner."""
 
     def __init__(self, prototypes: Prototypes, features: Features, actions: Actions) -> None:
@@ -137,18 +156,28 @@ class _Actor:
         self.states: list[Floats] = []
         self.winners: list[int] = []
         self._state, self._distances = np.empty(features.observations.width), np.empty(len(prototypes))
-        self._write = features.observations.writer(self._state)
+
+    @cached_property
+    def _write(self) -> Callable[[Any], None]:
+        return self.features.observations.writer(self._state)
+
+    def path(self) -> tuple[Floats, Ints]:
+        """The points and their winners. A state that has no features yet must not drag its winner to NaN."""
+        return np.nan_to_num(self.features(np.array(self.states))), np.array(self.winners)
 
     def __call__(self, observation: Any, info: dict[str, Any]) -> Any:
         self._write(observation)
+        return self.choose(self._state, allowed_actions(self.actions, observation, info))
+
+    def choose(self, state: Floats, allowed: Array | None) -> Any:
         points, relevance, labels = self.prototypes.points, self.prototypes.relevance, self.prototypes.actions
-        point = self.features(self._state[None])[0]
+        point = self.features(state[None])[0]
         winner = nearest(points, relevance, 0, len(labels), point, self._distances)
         action = labels[winner]
-        if (allowed := allowed_actions(self.actions, observation, info)) is not None:
+        if allowed is not None:
             winner = int(np.where(allowed[labels], self._distances, np.inf).argmin())
             action = labels[winner] if allowed[labels[winner]] else allowed.argmax()
-        self.states.append(self._state.copy())
+        self.states.append(state.copy())
         self.winners.append(winner)
         return self.actions[action]
 

@@ -11,14 +11,15 @@ from wellworn.arrays import Floats
 from wellworn.learning import learn
 from wellworn.library import Library
 from wellworn.papers.lvq.growing import flag_prototypes
-from wellworn.papers.lvq.method import EPSILON_DECAY, learnt_pairs
+from wellworn.papers.lvq.method import ALPHA, EPSILON_DECAY, learnt_pairs
 from wellworn.policies.abstract import AbstractPolicy
 from wellworn.reproductions.lvq_maze.scoring import maze_env, maze_of
 from wellworn.reproductions.parallel import gather
+from wellworn.skills.prototypes.nearest import Prototypes
 
 SOURCE_EPISODES, ADAPTING_EPISODES, TARGET_EPISODES = 5000, 5000, 1000
 MOST_REPEATS = 10
-Q_LEARNING: dict[str, Any] = {"learner": "q", "epsilon": 1.0, "epsilon_decay": EPSILON_DECAY}
+Q_LEARNING: dict[str, Any] = {"learner": "q", "alpha": ALPHA, "epsilon": 1.0, "epsilon_decay": EPSILON_DECAY}
 UNGUIDED, POLICY_A, POLICY_B, COMMON = PAPER_ARMS = (
     "Without prior information",
     "Abstract policy A",
@@ -39,7 +40,7 @@ class Repeat:
     table1: dict[str, tuple[int, float, int]]  # prototypes, steps from all starts, and starts that loop
     table2: dict[str, int]
     excess: dict[str, Floats]  # for each arm, (runs, episodes) steps beyond the mean shortest path
-    repaired: AbstractPolicy  # for layout B
+    common: Prototypes | None
 
 
 def _score(policy: AbstractPolicy) -> tuple[int, float, int]:
@@ -88,7 +89,7 @@ def repeat_stages(seed: int, runs: range) -> Repeat:
         - maze_of(env).optimal_steps.mean()
         for name, arm in arms.items()
     }
-    return Repeat(table1, flags.counts(), excess, repaired)
+    return Repeat(table1, flags.counts(), excess, guides[COMMON])
 
 
 def run_experiment(runs: int, jobs: int) -> list[Repeat]:

@@ -1,4 +1,4 @@
-"""`wellworn reproduce lvq-maze`: the LVQ paper's Tables 1 and 2 and Figure 6, beside its own numbers."""
+"""`wellworn reproduce lvq-maze`: the LVQ paper's Tables 1 and 2 and Figures 5 and 6, and its claims."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,6 @@ from wellworn.arrays import Floats
 from wellworn.core.estimates import mean_interval
 from wellworn.output.files import write_findings
 from wellworn.output.style import new_figure
-from wellworn.report.cards import cards_figure
 from wellworn.reproductions.lvq_maze.experiment import (
     COMMON,
     PAPER_ARMS,
@@ -23,6 +22,7 @@ from wellworn.reproductions.lvq_maze.experiment import (
     run_experiment,
 )
 from wellworn.reproductions.lvq_maze.scoring import maze_env, maze_of
+from wellworn.reproductions.lvq_maze.subclasses import subclasses_figure
 
 PAPER_TABLE_1 = {"Modified LVQ": (174, 1924), "Q-learning and LVQ": (91, 1583)}
 PAPER_TABLE_2 = {"correct only": 44, "wrong only": 99, "both": 25, "nothing": 56}
@@ -34,9 +34,9 @@ LEAST_GAIN = 0.1  # steps an episode; shared seeds make far smaller gaps signifi
 def reproduce(folder: Path, runs: int | None, jobs: int) -> str:
     repeats = run_experiment(runs or 100, jobs)
     excess = {arm: np.vstack([repeat.excess[arm] for repeat in repeats]) for arm in repeats[0].excess}
-    cards = cards_figure(repeats[0].repaired, maze_of(maze_env("B")), "Layout B, repaired adaptation")
-    text = "\n\n".join([_table_1(repeats), _table_2(repeats), _curves(excess), _verdicts(repeats, excess)])
-    return write_findings(folder, text, {5: cards, 6: _figure_6(excess)})
+    tables = [_table_1(repeats), _table_2(repeats), _tested(repeats), _curves(excess)]
+    figures = {5: subclasses_figure(repeats[0].common), 6: _figure_6(excess)}
+    return write_findings(folder, "\n\n".join([*tables, _verdicts(repeats, excess)]), figures)
 
 
 def _table(title: str, rows: list[list[str]]) -> str:
@@ -72,6 +72,17 @@ def _table_2(repeats: list[Repeat]) -> str:
     rows = [[x, _spread([repeat.table2[x] for repeat in repeats]), str(n)] for x, n in PAPER_TABLE_2.items()]
     title = "Table 2: policy B's prototypes on A's states. The paper's rows add up to 224, not to its 174."
     return _table(title, [["output", "prototypes", "paper"], *rows])
+
+
+def _tested(repeats: list[Repeat]) -> str:
+    rows = [["layout", "states with a best action", "starts that reach the goal"]]
+    for layout in "AB":
+        maze = maze_of(maze_env(layout))
+        if taken := [repeat.common.act(maze.observations) for repeat in repeats if repeat.common]:
+            right = [maze.optimal_actions[np.arange(len(x)), x].mean() for x in taken]
+            arriving = [np.isfinite(maze.policy_steps(x)).mean() for x in taken]
+            rows.append([layout, _spread(right, ".0%"), _spread(arriving, ".0%")])
+    return _table("The common policy alone, tested in both layouts.", rows)
 
 
 def _mean_and_margin(excess: Floats) -> tuple[float, float]:

@@ -38,6 +38,7 @@ class RoomsEnv(CompiledEnv):
     - `doors`: True (open) or False for each door, in reading order.
     - `wind`, `wind_direction`: the chance that a gust moves the agent that way, whatever its action.
     - `slip`: the chance that, without a gust, it moves at a right angle to its action.
+    - `portable`: whether it offers `senses` as its features, through which maps of any size share a library.
 
     ## Attributes
     The settings as drawn (`goal`, `doors`, `slip`, `wind`, `wind_direction`), the boolean grid `walls` with
@@ -60,6 +61,7 @@ class RoomsEnv(CompiledEnv):
         slip: float | None = None,
         wind: float | None = None,
         wind_direction: str | None = None,
+        portable: bool = False,
         render_mode: str | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
@@ -82,6 +84,8 @@ class RoomsEnv(CompiledEnv):
         self.walls, self.doors, self.goal, self.starts = drawn.walls, drawn.doors, drawn.goal, drawn.starts
         self.slip, self.wind, self.wind_direction = drawn.slip, drawn.wind, drawn.wind_direction
         self.doorways = np.argwhere(self.layout.doorways & ~self.walls)
+        self.portable_features = self.senses if portable else None
+        self._fenced = np.pad(self.walls, 1, constant_values=True)
         super().__init__(
             spaces.MultiDiscrete(list(self.walls.shape)),
             spaces.Discrete(4),
@@ -89,6 +93,12 @@ class RoomsEnv(CompiledEnv):
             motion.step,
             motion.pack(drawn),
         )
+
+    def senses(self, observation: Array) -> dict[str, Array]:
+        """The walls in the 3 × 3 cells around the agent, and the signs of the way to the goal."""
+        row, column = observation
+        walls = self._fenced[row : row + 3, column : column + 3]
+        return {"walls": walls, "goal": np.sign(np.subtract(self.goal, observation))}
 
     def transition_model(self) -> motion.TransitionModel:
         """The exact dynamics, for value iteration. No learner reads them."""
