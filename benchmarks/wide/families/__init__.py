@@ -1,10 +1,9 @@
 """The families that wellworn's defaults were developed on."""
 
-from . import classic, commerce, control, generated
-from .industry import FAMILIES as INDUSTRY
+from . import classic, commerce, control, generated, industry, services
 
 GROUPS = {
-    "industry": INDUSTRY,
+    "industry": industry.FAMILIES | services.FAMILIES,
     "trade": commerce.FAMILIES | control.FAMILIES,
     "generated": generated.FAMILIES,
     "classic": classic.FAMILIES,

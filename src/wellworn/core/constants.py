@@ -4,12 +4,18 @@
 CONFIDENCE = 1.0  # standard errors of optimism. With fewer, bad luck can rule out the best action
 UNSEEN = 0.3  # the weight of an unseen outcome after one try, which gives an unlucky start a second chance
 RANDOM = 0.3  # the share of pairs with several outcomes, from which that weight holds in full
+LONG_RUN = 300.0  # tries of the average pair, beyond which optimism grows fast enough to outlast any bad luck
 CAUTION = 0.5  # standard errors taken off a plan that will not be tested: the final one, and the sources'
 
 # Trusting sources.
 CHANGED = 0.1  # the chance, before it is tried, that a pair is like none of the sources'
-MOST_COUNTS = 30.0  # that a source may have at one pair, so that real steps can outvote it
+MOST_COUNTS = 500.0  # that a source may have at one pair, so that real steps can outvote it
 ERROR_QUANTILE = 0.75  # of the sources' errors, which sets their size: a few changed pairs say nothing of all
+SHARED_ERROR = (
+    0.4  # of an error's variance, expected of each kind of effect that pairs share, before any data
+)
+OWN_ERROR = 0.1  # the same, for what a pair shares with no other
+ERROR_EVIDENCE = 4.0  # the effects that must be measured to count as much as those two expectations
 LOYALTY = 2.5  # the log-likelihood ratio beyond which an action is taken for another of a source's
 MISFIT = 0.1  # the doubt beyond which sources that miss most outcomes are dropped
 DISAPPOINTMENT = 0.25  # of the promised lead over aimless steps. With less, the sources' payoffs are doubted

@@ -100,7 +100,9 @@ class Sweeping(LinearLearner):
             self.refresh()
 
     def absorb(self, last: int = NEVER) -> None:
+        before = self.planner.model.steps
         super().absorb(last)
+        self.planner.absorbed += self.planner.model.steps - before
         self.refresh()
         if not self.step.last:
             entry(_choose_again, type(self))(self)
@@ -160,10 +162,14 @@ class Sweeping(LinearLearner):
         if self.prior and isinstance(self.prior.function, Demonstration):
             self.prior, planner.outlook.first_values[:] = None, np.nan
         tables = [x for x in sources if x.solution.edges is not None and len(x.solution.edges)]
-        if not (laid := [TableSource(x, self._rows_of(x.solution), self.gamma) for x in tables]):
+        if not (
+            laid := [
+                TableSource(x, self._rows_of(x.solution), self.gamma, judged, x is tables[-1]) for x in tables
+            ]
+        ):
             model.keep_own_edges()
             return planner.use(None)
-        trust = Trust(laid, model, Pool(judged), match_actions)
+        trust = Trust(laid, self.table.states[: self.table.count], model, Pool(judged), match_actions)
         lay_in(laid, model, trust.pool, self.table.count)
         planner.use(trust)
         if judged and trust.demonstrated and not self.prior:

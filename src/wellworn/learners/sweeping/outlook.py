@@ -33,32 +33,32 @@ class Outlook(Struct):
 
     worth: Vector  # each row's value at face value, which gives outcomes their spread
     first_values: Matrix  # what a pair without data is worth, or NaN
-    impatience: FixedFloat  # taken off every discount
     unknown: FixedFloat  # the same where that is NaN
+    impatience: FixedFloat  # taken off every discount
     exploring: FixedBool  # whether such a pair counts even beside ones with data
     noise: FixedFloat  # the usual variance of an outcome's worth
     confidence: FixedFloat  # standard errors that are added
     best_case: FixedFloat
     unseen: FixedFloat  # tries' worth of the best case
 
-    shifts: Vector  # for each row: by which real outcomes are usually worth more than the sources say
+    shifts: Vector  # for each pair: by which real outcomes may be worth more than the sources say
     source_confidence: FixedFloat
     doubt: FixedFloat  # the share of the best case in a pair that only they have tried
     searching: FixedBool  # whether a row that has not been entered counts as unknown
 
 
 @inlined
-def outcome_variance(model: Model, worth: Floats, row: int, choice: int) -> float:
+def outcome_variance(model: Model, tallies: Floats, worth: Floats, row: int, choice: int) -> float:
     """Of the reward plus the discounted worth of the next state."""
-    pooled, edge = model.pooled, model.first_out[row, choice]
+    edge = model.first_out[row, choice]
     total = mean = squares = 0.0
     while edge != NONE:
-        mass = pooled[edge, MASS]
+        mass = tallies[edge, MASS]
         if mass:
-            value = pooled[edge, REWARD] + pooled[edge, DISCOUNT] * worth[model.links[edge, TARGET]]
+            value = tallies[edge, REWARD] + tallies[edge, DISCOUNT] * worth[model.links[edge, TARGET]]
             total, gap = total + mass, value - mean
             mean += gap * (mass / total)
-            squares += mass * (gap * (value - mean) + pooled[edge, VARIANCE])
+            squares += mass * (gap * (value - mean) + tallies[edge, VARIANCE])
         edge = model.links[edge, NEXT_OUT]
     return max(squares / total, 0.0)
 
@@ -83,10 +83,11 @@ def price(model: Model, plan: Plan, outlook: Outlook, row: int, choice: int) -> 
             base = outlook.unknown
     else:
         borrowed = model.pairs[row, choice, BORROWED]
-        base = borrowed * outlook.shifts[row] if row < len(outlook.shifts) else 0.0
+        pair = row * model.choices + choice
+        base = borrowed * outlook.shifts[pair] if pair < len(outlook.shifts) else 0.0
         confidence = outlook.confidence + borrowed * (outlook.source_confidence - outlook.confidence)
         if confidence:
-            variance = outcome_variance(model, outlook.worth, row, choice) + outlook.noise / total
+            variance = outcome_variance(model, pooled, outlook.worth, row, choice) + outlook.noise / total
             base += confidence * math.sqrt(variance / total)
         hoped = outlook.unseen * (1.0 - borrowed) / (total**2 + outlook.unseen)
         hoped = hoped if model.pairs[row, choice, TRIES] else outlook.doubt
@@ -113,19 +114,19 @@ def price_all(model: Model, plan: Plan, outlook: Outlook, rows: int) -> None:
 
 
 @kernel
-def usual_noise(model: Model, worth: Floats, rows: int, lent: float) -> tuple[float, float]:
-    """Over the pairs with several tries: the mean variance of an outcome's worth, and the chance that two
-    tries differ. A pair that owes its tries to the sources has the weight `lent`."""
-    noise = differing = repeated = 0.0
+def own_repeats(model: Model, worth: Floats, rows: int) -> Floats:
+    """Over the pairs with several tries: the sum of an outcome's variance in worth, the number of pairs for
+    which that is above 0, and the number of all."""
+    sums = np.zeros(3)
     for row in range(rows):
         for choice in range(model.choices):
-            total = model.pairs[row, choice, TOTAL]
-            if total >= 2.0:
-                variance = outcome_variance(model, worth, row, choice)
-                weight = 1.0 if model.pairs[row, choice, TRIES] >= 2.0 else lent
-                noise, repeated = noise + weight * variance * total / (total - 1.0), repeated + weight
-                differing += weight * (variance > 0.0)
-    return noise / max(repeated, 1.0), (differing + 1.0) / (repeated + 1.0)
+            tries = model.pairs[row, choice, TRIES]
+            if tries >= 2.0:
+                variance = outcome_variance(model, model.own, worth, row, choice)
+                sums[0] += variance * tries / (tries - 1.0)
+                sums[1] += variance > 0.0
+                sums[2] += 1.0
+    return sums
 
 
 def one_step_values(model: Model, plan: Plan, rows: int) -> Floats:

@@ -8,8 +8,9 @@ import numpy as np
 from wellworn.arrays import Array, Floats, grown
 from wellworn.core import constants
 from wellworn.kernels.structs import FixedFloat, FixedInt, Struct
+from wellworn.learners.sweeping.forecasts import Forecasts
 from wellworn.learners.sweeping.model import ARRIVAL_DISCOUNT, ENDS, ENTERED, MASS, STARTS, TOTAL, Model
-from wellworn.learners.sweeping.outlook import Outlook, one_step_values, price_all, usual_noise
+from wellworn.learners.sweeping.outlook import Outlook, one_step_values, own_repeats, price_all
 from wellworn.learners.sweeping.plan import Plan
 from wellworn.learners.sweeping.pooling import REACHED, Pool, pool_all
 from wellworn.learners.sweeping.solving import solve
@@ -39,6 +40,7 @@ class Planner(Struct):
         self.outlook = Outlook(exploring=True, first_values=np.zeros((0, choices)), shifts=np.zeros(0))
         self.trust: Trust | None = None
         self.span, self.weighing_step = 1.0, 0
+        self.absorbed = 0  # steps that another took, which earn this learner no further optimism
 
     def reserve(self, rows: int, primitives: int) -> None:
         before = len(self.model.pairs)
@@ -81,7 +83,7 @@ class Planner(Struct):
         weighing = model.steps >= self.weighing_step or pool.surprises >= self.due_surprises
         if trust and weighing:
             trust.weigh(rows, self._stood(rows) if masked else None, most_reward - least_reward or 1.0)
-            self.weighing_step, self.outlook.shifts = 2 * model.steps + 1, trust.errors.shifts
+            self.weighing_step = 2 * model.steps + 1
             self.fit_plans()
         pool_all(model, pool, rows, not weighing)
         reward_span = self._expect_rewards(least_reward, most_reward)
@@ -93,11 +95,16 @@ class Planner(Struct):
         worth = self._solve(self.plain, self._face_value(unknown), rows, SWEEPS)[known]
         self.best = worth.max() if len(worth) else 0.0
         self.span = max(reward_span, max(self.best, 0.0) - worth.min(initial=0.0))
-        self.outlook.noise, self.randomness = usual_noise(
-            model, self.plain.values, rows, 1 - (trust.doubt if trust else 0.0)
+        repeats = own_repeats(model, self.plain.values, rows)
+        if trust:
+            said = Forecasts.of(model, pool, self.plain.values)
+            repeats += (1 - trust.doubt) * said.repeats()
+        self.outlook.noise, self.randomness = (
+            repeats[0] / max(repeats[2], 1),
+            (repeats[1] + 1) / (repeats[2] + 1),
         )
         if trust and pool.judged:
-            trust.judge(self.plain.values, rows, self.outlook.noise, self._stakes(rows), self.span)
+            trust.judge(said, self.plain.values[:rows], self.outlook.noise, self._stakes(rows), self.span)
 
     def _expect_rewards(self, low: float, high: float) -> float:
         """The span of the rewards, which is the unit of everything. Until one is not 0, any unit does."""
@@ -121,18 +128,20 @@ class Planner(Struct):
     def replan(self, rows: int) -> None:
         """The second half: set the optimism, which grows slowly with the mean tries of a pair, and solve."""
         model, outlook, trust = self.model, self.outlook, self.trust
-        tries = model.steps / max(1, int(model.allowed[:rows][model.visits[:rows, ENTERED] > 0].sum()))
+        pairs = max(1, int(model.allowed[:rows][model.visits[:rows, ENTERED] > 0].sum()))
+        tries = (model.steps - self.absorbed) / pairs
         endings = model.own[: model.count, MASS] @ model.links[: model.count, ENDS] / (model.steps + 1)
         # Errors at the steps of a plan are independent, so each step bears only the root of its share.
         share = math.sqrt(1 - self.gamma * (1 - endings))
-        best_case = self.best + self.span * (math.sqrt(1 + tries) - 0.9)
+        reach = math.sqrt(1 + tries + (model.steps / pairs) ** 2 / constants.LONG_RUN) - 0.9
+        best_case = self.best + self.span * reach
         outlook.unknown = outlook.best_case = best_case if self.initial_value is None else self.initial_value
         # Where no pair has shown two outcomes, one try tells all. Where a good part have, any may hide one.
         outlook.unseen = constants.UNSEEN * share * min(1.0, self.randomness / constants.RANDOM)
         outlook.confidence = constants.CONFIDENCE * share * math.sqrt(math.log(math.e + tries))
         outlook.source_confidence = outlook.confidence
         if trust and self.pool.judged:
-            outlook.shifts = trust.errors.shifts
+            outlook.shifts = trust.errors.shifts + outlook.confidence * trust.errors.spreads
             outlook.source_confidence = (
                 trust.doubt * outlook.confidence - (1 - trust.doubt) * constants.CAUTION * share
             )
@@ -150,7 +159,7 @@ class Planner(Struct):
             impatience=ours.impatience,
             worth=self.plain.values,
             first_values=ours.first_values,
-            shifts=ours.shifts,
+            shifts=self.trust.errors.shifts if self.trust else ours.shifts,
             unknown=unknown,
         )
 

@@ -40,11 +40,11 @@ class Pool(Struct):
     novelty: FixedFloat  # a Dirichlet prior's mass, which is near 0 where outcomes are certain
     base_chance: FixedFloat  # of one outcome, under that prior
     reward_noise: FixedFloat  # the usual variance of an edge's reward
-    most_mass: FixedFloat  # that the sources may have at a pair that has been tried
+    most_masses: Vector  # that the sources may have at each pair, once it has been tried
     surprises: int
 
     def __init__(self, judged: bool = False) -> None:
-        super().__init__(tallies=np.zeros((0, 0, 4)), totals=np.zeros((0, 0)), most_mass=math.inf)
+        super().__init__(tallies=np.zeros((0, 0, 4)), totals=np.zeros((0, 0)), most_masses=np.zeros(0))
         self.judged, (self.shares, self.weights) = judged, np.zeros((2, 0))
 
 
@@ -143,7 +143,9 @@ def pool_pair(model: Model, pool: Pool, row: int, choice: int) -> bool:
     # The sources' rewards move to the own ones, as far as the gap lies beyond two standard errors.
     belief = max(0.0, 1.0 - 4.0 * noise / gap**2) if gap and pool.judged else 0.0
     correction = belief * gap / shared if belief else 0.0
-    scale = trust * min(1.0, pool.most_mass / borrowed) if tries and borrowed else 1.0
+    pair = row * model.choices + choice
+    most = pool.most_masses[pair] if pair < len(pool.most_masses) else math.inf
+    scale = trust * min(1.0, most / borrowed) if tries and borrowed else 1.0
     edge = model.first_out[row, choice]
     while edge != NONE:
         mass = own[edge, MASS] + scale * pooled[edge, MASS]

@@ -10,13 +10,14 @@ from wellworn.learners.sweeping.model import CHOICE, MASS, ORIGIN, TARGET, laid_
 from wellworn.policies.table import TablePolicy
 
 MAX_ROWS = 2**31
+UNJUDGED_COUNTS = 30  # at one pair, for the baseline that never doubts: with more it does worse
 STRAY = 0.02  # the least chance of any outcome, so that one odd step decides nothing
 
 
 class TableSource:
     """`order` gives its action for each of the new task's. `scale` and `offset` convert its rewards."""
 
-    def __init__(self, source: Source, rows: Ints, gamma: float) -> None:
+    def __init__(self, source: Source, rows: Ints, gamma: float, judged: bool, heir: bool) -> None:
         policy, edges = source.policy, source.solution.edges
         assert isinstance(policy, TablePolicy)
         assert edges is not None
@@ -26,8 +27,13 @@ class TableSource:
         self.succeeded = bool(source.solution.episodes["success"].any())
         acted = np.unique(edges.origins)
         self.rows, self.allowed = rows[acted], policy.allowed[acted]
-        totals = np.bincount(pairs, edges.masses)[pairs]
-        masses = edges.masses * np.minimum(1, constants.MOST_COUNTS / totals)
+        priors = np.bincount(pairs, edges.priors)[pairs]
+        tried = np.bincount(pairs, edges.counts)[pairs] > 0
+        # What tasks inherited is much the same in each, and must not pass for their agreeing.
+        kept = np.where(tried, 1.0, heir) * np.minimum(1, UNJUDGED_COUNTS / np.maximum(priors, 1e-300))
+        masses = edges.counts + kept * edges.priors
+        totals = np.maximum(np.bincount(pairs, masses)[pairs], 1e-300)
+        masses = masses * np.minimum(1, (constants.MOST_COUNTS if judged else UNJUDGED_COUNTS) / totals)
         self.links, self.tallies = laid_out(edges, masses, rows, (source.solution.gamma, gamma))
 
         tries = np.bincount(pairs, edges.counts)[pairs]

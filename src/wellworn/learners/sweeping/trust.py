@@ -8,21 +8,25 @@ from wellworn.arrays import Array, Floats
 from wellworn.core import constants
 from wellworn.core.events import Event, Kind
 from wellworn.core.matching import matching_events
-from wellworn.learners.sweeping.errors import Errors, measure_errors
+from wellworn.learners.sweeping.errors import ErrorModel, Errors
+from wellworn.learners.sweeping.forecasts import Forecasts
 from wellworn.learners.sweeping.model import REWARD, STARTS, TOTAL, Model
 from wellworn.learners.sweeping.pooling import Pool
 from wellworn.learners.sweeping.sources import TableSource
 from wellworn.learners.sweeping.weighing import Evidence, lay_in
 
 LEAST_SHARE = 0.005  # a source with less is not reported
-NO_ERRORS = Errors(0, 0.0, np.zeros(0), 0.0)
+NO_ERRORS = Errors(0.0, 0.0, *np.zeros((3, 0)))
 
 
 class Trust:
     """`doubt` runs from 0 to 1 as the sources' errors reach what is at stake between actions. They are a
     `misfit` if they also miss most outcomes. It is `disappointed` if the task pays far less than promised."""
 
-    def __init__(self, sources: Sequence[TableSource], model: Model, pool: Pool, match_actions: bool) -> None:
+    def __init__(
+        self, sources: Sequence[TableSource], states: Floats, model: Model, pool: Pool, match_actions: bool
+    ) -> None:
+        self.error_model = ErrorModel(states, model.choices, len(sources))
         self.sources, self.model, self.pool, self.match_actions = list(sources), model, pool, match_actions
         self.demonstrated = all(source.demonstration for source in sources)
         self.errors, self.doubt, self.missed = NO_ERRORS, 0.0, 0.0
@@ -74,15 +78,15 @@ class Trust:
             lent = ~stood[source.rows]  # type: ignore[index]
             model.allowed[source.rows[lent], :actions] = source.allowed[lent][:, source.order]
 
-    def judge(self, worth: Floats, rows: int, noise: float, stakes: float, span: float) -> None:
-        errors = self.errors = measure_errors(self.model, self.pool, worth, noise)
+    def judge(self, said: Forecasts, worth: Floats, noise: float, stakes: float, span: float) -> None:
+        errors = self.errors = self.error_model.fit(said, noise, span)
         self.doubt = min(1.0, errors.size / stakes) ** 4 if stakes else 0.0
-        self.pool.most_mass = max(noise / errors.size**2, 1e-3) if errors.size else np.inf
+        self.pool.most_masses = errors.masses
         if not len(self.promise):
-            self._note_promise(worth[:rows], span)
+            self._note_promise(worth, span)
         starts = self.model.visits[: len(self.promise), STARTS] * ~np.isnan(self.promise)
         if starts.any():
-            found = np.average(worth[: len(starts)], weights=starts) - errors.shift * self._horizon
+            found = np.average(worth[: len(starts)], weights=starts) - errors.middle * self._horizon
             self.disappointed = self._falls_short(
                 found, np.average(np.nan_to_num(self.promise), weights=starts)
             )

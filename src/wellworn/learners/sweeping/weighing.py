@@ -107,7 +107,7 @@ class Evidence:
         """Those in which the sources' pooled counts make the real edges likeliest, from an even start."""
         known, tallies, totals = self._beside_sources()
         own = self.own[known]
-        noise = self.pool.reward_noise / np.minimum(own[:, MASS, None], constants.MOST_COUNTS)
+        noise = self.pool.reward_noise / np.minimum(own[:, MASS, None], MOST_VOTES**3)
         gaps = (tallies[:, :, REWARD] - own[:, REWARD, None]) ** 2
         masses = tallies[:, :, MASS] / (1 + gaps / (2 * noise + (reward_span / 100) ** 2))
         shown = masses.any(axis=1)

@@ -1,11 +1,12 @@
-"""Six families from other trades, written without sight of the library's defaults or its other families."""
+"""Six families whose related tasks differ widely, so that their best policies do too."""
 
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
-from benchmarks.wide import Family, Outcome, tabulate
+from ..family import Family
+from ..mdp import Outcome, tabulate
 
 
 def with_tuned_rule(task, rule, *grids):
