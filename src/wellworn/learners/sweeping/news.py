@@ -16,7 +16,7 @@ from wellworn.learners.sweeping.plan import queue
 from wellworn.learners.sweeping.planner import Planner
 from wellworn.learners.sweeping.pooling import REACHED, is_belied, pool_pair
 
-WORK_PER_STEP, WORK_PER_NEWS = 40, 1500  # edges that sweeps may pass
+WORK_PER_STEP, WORK_PER_NEWS = 16, 1500  # edges that sweeps may pass
 
 
 @kernel
