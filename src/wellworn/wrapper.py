@@ -14,6 +14,9 @@ from wellworn.errors import WellwornError, check_functions, fraction, whole_numb
 from wellworn.library import Library
 from wellworn.library.records import packing
 from wellworn.policies.options import OUTSIDE, STEP_CAP, Options, offer
+from wellworn.skills.prototypes.nearest import Prototypes
+from wellworn.skills.prototypes.real import vectors_of
+from wellworn.skills.skill import Skill
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import MASK, as_reward, has_mask_method, mask_in, mask_method
 from wellworn.spaces.description import Description, describe, spelled
@@ -28,6 +31,7 @@ Snapshot = dict[str, Any]
 
 class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Actions 0 to `primitives - 1` are the env's own, and the rest run `skills`, as they are now.
+    If the env's actions are too many to list, there are only the skills.
 
     A skill runs until it leaves its region, its next action is masked, the episode ends or `max_steps` have
     passed. One that cannot start takes a single allowed step, so a learner may ignore the masks.
@@ -60,16 +64,16 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         )
         gym.Wrapper.__init__(self, env)
         self._runner = _Runner(snapshot, *spaces, features)
-        self.primitives, self.skills = self._runner.actions.n, self._runner.options.skills
+        self.primitives, self.skills = self._runner.primitives, self._runner.skills
         self.action_space = gym.spaces.Discrete(self.primitives + len(self.skills))
         self._has_mask_method = has_mask_method(env)
         self._point, self._proposals = np.empty(0), np.full(len(self.skills), OUTSIDE)
-        # One flag for each primitive, and a last one that is never set, which OUTSIDE indexes.
-        self._allowed = np.arange(self.primitives + 1) < self.primitives
+        # One flag for each move, and a last one that is never set, which OUTSIDE indexes.
+        self._allowed = np.arange(self._runner.moves + 1) < self._runner.moves
 
     def action_masks(self) -> Any:
         """A flag for each action that can start now, under the name that sb3-contrib calls."""
-        return np.concatenate([self._allowed[:-1], self._allowed[self._proposals]])
+        return np.concatenate([self._allowed[: self.primitives], self._allowed[self._proposals]])
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
@@ -82,7 +86,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         primitive = action if skill < 0 else self._proposals[skill] if running else self._stand_in(skill)
         total, discounted, discount, steps = 0.0, 0.0, 1.0, 0
         while True:
-            observation, reward, terminated, truncated, info = self.env.step(self._runner.actions[primitive])
+            observation, reward, terminated, truncated, info = self.env.step(self._runner.move(primitive))
             self._see(observation, info)
             reward = reward if type(reward) is float else as_reward(reward)
             total, discounted = total + reward, discounted + discount * reward
@@ -120,7 +124,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         """For a skill that cannot start: its nearest prototype's action, or else the first allowed one."""
         if not len(self._point):
             raise gym.error.ResetNeeded("Call reset before step.")
-        nearest = int(self.skills[skill].fragment.act(self._point[None])[0])
+        nearest = int(self._runner.options.skills[skill].fragment.act(self._point[None])[0])
         return nearest if self._allowed[nearest] else int(self._allowed.argmax())
 
 
@@ -165,7 +169,8 @@ class _Runner:
     ) -> None:
         self._arguments = snapshot, observation_space, action_space, function
         if not snapshot:
-            self.actions, self.options = Actions(action_space), Options()
+            self.actions = Actions(action_space)
+            self._offer_skills([])
             return
         stored, actions = packing.unpack_spaces(*_packed(snapshot, "spaces"))
         observations = Observations(observation_space)
@@ -181,12 +186,30 @@ class _Runner:
             features = stored.joined(replace(features, kind="custom", function=function))
         elif features.kind == "custom":
             features(features.states)  # says now, and not at the first reset, if the function is missing
-        self.options = Options(packing.unpack_skills(*_packed(snapshot, "skills"), features, actions))
+        self._offer_skills(packing.unpack_skills(*_packed(snapshot, "skills"), features, actions))
         self._state, self._chances = np.zeros(observations.width), np.empty(self.options.count)
         self._write, self._locate = observations.writer(self._state), _locator(features, self._state)
         numbers = types.float64[::1]
         # A fixed signature spares Numba's look at the arguments, which takes longer than the call.
         self._offer = offer.compile((Options._numba_type_, numbers, types.int64[::1], numbers))  # type: ignore[attr-defined]
+
+    def _offer_skills(self, skills: list[Skill]) -> None:
+        """A *move* is a listed action or, where there is no list, one of the skills' real actions."""
+        actions, self.skills = self.actions, tuple(skills)
+        self.move: Callable[[int], Any] = actions.__getitem__
+        if actions.listed or not skills:
+            self.primitives = self.moves = actions.n
+            self.options = Options(skills)
+            return
+        vectors = np.vstack([vectors_of(skill.fragment, actions) for skill in skills])
+        vectors = np.clip(vectors, actions.low, actions.high)  # this env's bounds may be narrower
+        self.primitives, self.moves, self.move = 0, len(vectors), lambda x: actions.restore(vectors[x])
+        numbers = np.split(np.arange(self.moves), np.cumsum([len(skill.fragment) for skill in skills])[:-1])
+        fragments = (
+            Prototypes(skill.fragment.points, own, skill.fragment.relevance)
+            for skill, own in zip(skills, numbers, strict=True)
+        )
+        self.options = Options([replace(x, fragment=y) for x, y in zip(skills, fragments, strict=True)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments

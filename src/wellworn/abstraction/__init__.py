@@ -7,12 +7,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from wellworn.abstraction.distilling import distil_table, distil_tiles
+from wellworn.abstraction.distilling import distil_by_return, distil_table, has_real_actions
 from wellworn.arrays import Floats
 from wellworn.core.rollouts import check_fit
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution
 from wellworn.errors import WellwornError, check_functions, unknown, whole_number
+from wellworn.learners.neural.cloning import Imitation
 from wellworn.library import Task
 from wellworn.papers.lvq.adaptation import adapt_by_reward
 from wellworn.papers.lvq.growing import growing_lvq
@@ -22,6 +23,7 @@ from wellworn.skills.prototypes.cover import cover
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.grlvq import fit_prototypes
 from wellworn.skills.prototypes.nearest import Prototypes
+from wellworn.skills.prototypes.real import RealExamples, RealPrototypes, vectors_of
 from wellworn.spaces.features import Features, choose_features
 
 __all__ = ["abstract", "adapt_by_reward"]
@@ -45,8 +47,9 @@ def abstract(
     `start` is an earlier abstraction to adapt. With `real_states`, every prototype is a state that
     occurred, which takes more of them. `features` replaces the run's own.
 
-    A table is checked on its learnt model, and no start is lost or lengthened there. Tiles are checked
-    from up to `rollouts` fresh starts of `env`, by default the run's own, which is reset and stepped.
+    A table is checked on its learnt model, and no start is lost or lengthened there. Tiles and networks
+    are checked from up to `rollouts` fresh starts of `env`, by default the run's own, which is reset and
+    stepped. A network's real actions stay real.
     `method="lvq-paper"` gives the paper's growing LVQ, unchecked.
     """
     if not isinstance(run, Run | Task):
@@ -59,6 +62,8 @@ def abstract(
     seed = None if seed is None else whole_number("seed", seed)
     seeds = np.random.SeedSequence(seed).generate_state(3 * whole_number("rollouts", rollouts)).tolist()
     solution = run.solution
+    if isinstance(solution.policy, Imitation):  # what counts is how it acts, and not its coarse values
+        solution = replace(solution, policy=solution.policy.network, edges=None)
     space, actions = _features(solution, features), solution.policy.actions
     if env is not None:
         check_fit(space.observations, actions, env)
@@ -70,13 +75,15 @@ def abstract(
     )
 
     def fit(examples: Examples, size: int | None, fidelity: float, earlier: Prototypes | None) -> Prototypes:
-        fitted = fit_prototypes(
-            examples, max_prototypes=size, fidelity=fidelity, start=earlier or first, seed=seed
-        )
+        begun = earlier or first
+        if begun and isinstance(examples, RealExamples):
+            begun = examples.labelled(begun)
+        fitted = fit_prototypes(examples, max_prototypes=size, fidelity=fidelity, start=begun, seed=seed)
         return cover(examples, relevance=fitted.relevance, most=size, seed=seed) if real_states else fitted
 
     def wrap(states: Floats, examples: Examples, prototypes: Prototypes) -> AbstractPolicy:
-        conflicts, names = [states[rows] for rows in examples.conflicts], name_actions(actions, env)
+        conflicts = [states[rows] for rows in examples.conflicts]
+        names = name_actions(actions, env, prototypes)
         policy = AbstractPolicy(space, actions, prototypes, states, space(states), names)
         return replace(policy, conflicts=conflicts, notes=notes)
 
@@ -92,7 +99,7 @@ def abstract(
         )
     if solution.edges is not None:
         return distil_table(solution, space, fit, wrap, limit)
-    return distil_tiles(solution, space, fit, wrap, limit, env, seeds)
+    return distil_by_return(solution, space, fit, wrap, limit, env, seeds)
 
 
 def _features(solution: Solution, function: Callable[[Any], Any] | None) -> Features:
@@ -109,4 +116,7 @@ def _starting_prototypes(start: AbstractPolicy, features: Features, solution: So
     theirs, ours = f"{start.features} with {start.action_set}", f"{features} with {solution.policy.actions}"
     if theirs != ours:
         raise WellwornError(f"start has {theirs}, but this run has {ours}. Start from a task of its family.")
-    return start.codebook
+    first, actions = start.codebook, solution.policy.actions
+    if isinstance(first, RealPrototypes) and not has_real_actions(solution):
+        return Prototypes(first.points, actions.indices(vectors_of(first, actions)), first.relevance)
+    return first

@@ -17,9 +17,11 @@ from wellworn.core.labels import NOISE, accepted_actions, acted_states, stakes, 
 from wellworn.core.rollouts import Decide, play, reader_of, reported_success
 from wellworn.core.solution import Solution
 from wellworn.policies.abstract import AbstractPolicy, RolloutCheck
+from wellworn.policies.policy import NETWORK
 from wellworn.policies.table import TablePolicy
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.nearest import Prototypes
+from wellworn.skills.prototypes.real import RealExamples, alike
 from wellworn.spaces.conventions import DEFAULT_EPISODE_LIMIT, time_limit
 
 # examples, a size limit, a fidelity to stop at, and prototypes to start from
@@ -31,6 +33,7 @@ MOST_TABLE_STATES, MOST_TILE_STATES = 5000, 2000
 REFITS, HORIZON = 3, 1000
 SIZES = (2, 4, 8, 16, 32, 64)
 TILE_FIDELITY, UNCHECKED_FIDELITY = 0.99, 0.95
+PROTOTYPES_AN_ACTION = 2  # for each typical real action
 RETURN_SLACK = 0.02  # of the original's mean return
 STEPS_FOR_ONE_CHECK = 10_000
 
@@ -128,7 +131,11 @@ def _outcome(episode: Episode) -> bool:
     return episode.terminated if success is None else success
 
 
-def distil_tiles(
+def has_real_actions(solution: Solution) -> bool:
+    return solution.policy.kind == NETWORK and not solution.policy.actions.finite
+
+
+def distil_by_return(
     solution: Solution,
     features: Callable[[Floats], Floats],
     fit: Fit,
@@ -137,13 +144,19 @@ def distil_tiles(
     env: gym.Env[Any, Any] | None,
     seeds: list[int],
 ) -> AbstractPolicy:
-    """Tiles' labels are noisy, so perfect fidelity would only copy the noise. Take the first size that
+    """Tiles and networks give noisy labels, which perfect fidelity would only copy. Take the first size that
     earns what the original does, learning also from the states to which each attempt strays (as in DAgger;
     Ross, Gordon and Bagnell, 2011). Two thirds of the `seeds` choose it, and the rest give the verdict.
     """
     states, observations = acted_states(solution, MOST_TILE_STATES), solution.policy.features.observations
 
-    def attempt(size: int, goal: float, start: Prototypes | None) -> AbstractPolicy:
+    def real_attempt(size: int, goal: float, start: Prototypes | None) -> AbstractPolicy:
+        actions, vectors = solution.policy.actions, solution.policy.act(states)
+        examples = RealExamples(features(states), vectors, max(2, size // PROTOTYPES_AN_ACTION), actions)
+        policy = wrap(states, examples, examples.realised(fit(examples, size, goal, start)))
+        return replace(policy, fidelity=float(alike(actions, policy.act(states), vectors).mean()))
+
+    def listed_attempt(size: int, goal: float, start: Prototypes | None) -> AbstractPolicy:
         weights = stakes(solution, states)
         weights = np.minimum(weights, np.quantile(weights, 0.9)) + (weights.mean() / 10 or 1.0)
         points, accepted = features(states), accepted_actions(solution, states)
@@ -156,7 +169,7 @@ def distil_tiles(
         seen = [observation for episode in episodes for observation in episode.observations[:-1]]
         return observations.flatten(seen[:: 1 + 4 * len(seen) // MOST_TILE_STATES])
 
-    largest = limit or SIZES[-1]
+    largest, attempt = limit or SIZES[-1], real_attempt if has_real_actions(solution) else listed_attempt
     if env is None or not seeds:
         policy = attempt(largest, UNCHECKED_FIDELITY, None)
         return replace(policy, notes=[*policy.notes, "It was not checked by rollout, which needs an env."])

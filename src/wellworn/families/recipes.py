@@ -11,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 
 from wellworn.errors import WellwornError, import_extra, unknown, whole_number
+from wellworn.families.physics import checked_physics, physics_names, set_physics
 from wellworn.families.seeding import own_generators, reseed
 
 Env = gym.Env[Any, Any]
@@ -187,6 +188,7 @@ def set_attributes(env: Env, attributes: dict[str, Any]) -> None:
     """Set attributes of a fresh env from `gym.make`, with all that its constructor derives from them."""
     core, kind = env.unwrapped, type(env.unwrapped)
     values = {name: _fitted(core, name, value) for name, value in attributes.items()}
+    physics = {name: values.pop(name) for name in attributes if name in physics_names(core)}
     entry = core.spec and core.spec.entry_point
     if values and core.spec and (entry is kind or str(entry).endswith(f":{kind.__name__}")):
         # CartPole works out total_mass from masspole, so construct again with the new values pinned.
@@ -202,12 +204,19 @@ def set_attributes(env: Env, attributes: dict[str, Any]) -> None:
             core.__class__ = kind
     for name, value in values.items():
         setattr(core, name, value)
+    if physics:
+        set_physics(core.model, physics)  # type: ignore[attr-defined]
 
 
 def _fitted(core: Env, name: str, value: Any) -> Any:
-    known = _attribute_names(core)
+    known = [*_attribute_names(core), *physics_names(core)]
     if name not in known:
         raise RecipeError(unknown(f"{type(core).__name__} attribute", name, known), name)
+    if name in physics_names(core):
+        try:
+            return checked_physics(name, value)
+        except WellwornError as error:
+            raise RecipeError(error, name) from None
     old = getattr(core, name)
     if isinstance(old, Real) and not (isinstance(value, Real) and np.isfinite(float(value))):
         raise RecipeError(

@@ -13,7 +13,9 @@ from wellworn.skills.prototypes.cover import cover
 from wellworn.skills.prototypes.examples import Examples
 from wellworn.skills.prototypes.grlvq import fit_prototypes
 from wellworn.skills.prototypes.nearest import Prototypes
+from wellworn.skills.prototypes.real import RealExamples
 from wellworn.skills.skill import Region
+from wellworn.spaces.actions import Actions
 from wellworn.spaces.features import Features
 
 MAX_FEATURES = 256  # beyond this, full covariances cost more than learning does
@@ -47,11 +49,15 @@ def bag_of(solution: Solution, features: Features, most: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class SourcePolicy:
-    """A task's policy, flattened through its own options: the best actions (n, A) at points (n, d)."""
+    """A task's policy, flattened through its own options: the best actions (n, A) at points (n, d).
+
+    Where the actions cannot be listed, `unlisted` is their space, and `accepted` holds the real ones.
+    """
 
     points: Floats
     accepted: Array
     exact: bool
+    unlisted: Actions | None = None
 
     @classmethod
     def of(cls, solution: Solution, features: Features) -> Self:
@@ -64,14 +70,19 @@ class SourcePolicy:
             states = np.vstack([sampled(traced, TRACE_STATES), sampled(others, OTHER_STATES)])
         points = features(states)
         usable = _usable(points)
+        if not policy.actions.listed:
+            return cls(points[usable], policy.act(states[usable]), exact, policy.actions)
         return cls(points[usable], policy.best_actions(states[usable]), exact)
 
     def examples(self, region: Region) -> Examples | None:
         """The policy restricted to a region, or None if it never acted there."""
         inside = region.contains(self.points)
+        if self.unlisted and inside.any():
+            return RealExamples(self.points[inside], self.accepted[inside], MAX_PROTOTYPES, self.unlisted)
         return Examples(self.points[inside], self.accepted[inside]) if inside.any() else None
 
     def fragment(self, examples: Examples) -> Prototypes:
         if self.exact:
             return cover(examples)
-        return fit_prototypes(examples, max_prototypes=MAX_PROTOTYPES, fidelity=FIDELITY)
+        fitted = fit_prototypes(examples, max_prototypes=MAX_PROTOTYPES, fidelity=FIDELITY)
+        return examples.realised(fitted) if isinstance(examples, RealExamples) else fitted

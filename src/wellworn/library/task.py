@@ -56,6 +56,8 @@ class TaskFacts(Facts):
     skill_uses: dict[str, NonNegativeInt]
     notes: list[str]
     fidelity: float | None = None
+    original_return: float | None = None
+    copy_return: float | None = None
     events: list[EventFacts] | None = None
     earns: Earnings | None = None
 

@@ -39,8 +39,6 @@ def with_skills_of(newest: Task, skills: list[Skill], others: list[Task], featur
     """Refit the kernels to the tasks most like the newest, and borrow its policy in those that it uses."""
     kept, made = [skill for skill in skills if skill.method == REPAIRED], 0
     has_lent = any(skill.source == newest.name for skill in kept)
-    if not newest.policy.actions.listed:  # a skill's prototypes name listed actions
-        return skills
     if has_lent or not can_place(features) or not len(bag := bag_of(newest.solution, features, STATES)):
         return skills
     lenders = {skill.source for skill in kept}

@@ -9,6 +9,7 @@ import numpy as np
 from wellworn.arrays import Array, Floats, Ints
 from wellworn.policies.policy import Actor
 from wellworn.skills.prototypes.nearest import Prototypes
+from wellworn.skills.prototypes.real import RealPrototypes
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import allowed_actions
 from wellworn.spaces.features import Features
@@ -65,6 +66,7 @@ class AbstractPolicy(Actor):
     `fidelity` is the share of the fitted states in which the prototypes alone take a best action; it is
     None if they imitate no policy. Each of the `conflicts` holds states that have equal features but need
     different actions. `exceptions` is the exact fallback: states, as tuples, with their action's index.
+    `RealPrototypes` bring their own actions, which the indices and `action_names` then refer to.
     """
 
     features: Features
@@ -87,7 +89,7 @@ class AbstractPolicy(Actor):
     @property
     def actions(self) -> Array:
         """Each prototype's action, as the env takes it."""
-        return np.array([self.action_set[index] for index in self.codebook.actions])
+        return np.array([self._action(index) for index in self.codebook.actions])
 
     @property
     def aliased(self) -> list[list[Any]]:
@@ -105,11 +107,23 @@ class AbstractPolicy(Actor):
         chosen = np.array(
             [self._decide(x[None], mask)[0] for x, mask in zip(states, masks, strict=True)], int
         )
-        return chosen if self.action_set.finite else self.action_set.points[chosen]
+        return chosen if self.action_set.finite else self._vectors[chosen]
+
+    @cached_property
+    def _vectors(self) -> Floats:
+        """The actions by index. The listed ones follow any real ones, for a mask that leaves none of those."""
+        real = [self.codebook.vectors] if isinstance(self.codebook, RealPrototypes) else []
+        return np.vstack([*real, self.action_set.points] if self.action_set.listed else real)
+
+    def _action(self, index: int) -> Any:
+        return self.action_set.decode(index if self.action_set.finite else self._vectors[index])
 
     def _decide(self, state: Floats, allowed: Array | None) -> tuple[int, int | None, Floats]:
         """The action's index, the winner, and the (M, d) weighted squared differences from each prototype."""
-        allowed = np.ones(self.action_set.n, bool) if allowed is None else allowed
+        if allowed is None:
+            allowed = np.ones(len(self._vectors), bool)
+        elif isinstance(self.codebook, RealPrototypes):
+            allowed = allowed[self.action_set.indices(self._vectors)]
         gaps = (self.features(state) - self.codebook.points.T) ** 2 * self.codebook.relevance
         exception = self.exceptions.get(tuple(state[0].tolist())) if self.exceptions else None
         if exception is not None and allowed[exception]:
@@ -124,7 +138,8 @@ class AbstractPolicy(Actor):
         """The winning prototype, its action, and the features that decided."""
         state = self.features.observations.flatten([observation])
         index, winner, gaps = self._decide(state, allowed_actions(self.action_set, observation, info))
-        action, name = self.action_set[index], self.action_names[index]
+        action = self._action(index)
+        name = self.action_names[index] if index < len(self.action_names) else f"action {action}"
         if winner is None:
             excepted = self.exceptions.get(tuple(state[0].tolist())) == index
             cause = "this state is kept as an exception" if excepted else "no prototype applies here"
@@ -208,7 +223,9 @@ class AbstractPolicy(Actor):
         return "\n".join(lines)
 
 
-def name_actions(actions: Actions, env: Any) -> list[str]:
+def name_actions(actions: Actions, env: Any, prototypes: Prototypes | None = None) -> list[str]:
     """The env's `action_names` if it declares them, and otherwise the actions themselves."""
+    if isinstance(prototypes, RealPrototypes):
+        return [f"action [{' '.join(f'{x:.3g}' for x in vector)}]" for vector in prototypes.vectors]
     declared = list(map(str, getattr(getattr(env, "unwrapped", None), "action_names", ())))
     return declared if len(declared) == actions.n else [f"action {actions[x]}" for x in range(actions.n)]

@@ -77,6 +77,10 @@ class Policy(Actor):
     def values(self, states: Floats) -> Floats:
         """In the rewards' units, and without any bonus for exploring."""
 
+    def on_grid(self) -> "Policy":
+        """What a learner on a table or tiles takes in its place."""
+        return self
+
     def knows(self, states: Floats) -> Array:
         """(n,): whether each state has values of its own."""
         return np.ones(len(states), bool)

@@ -1,5 +1,7 @@
 """A card for each prototype. A trained prototype looks like no real state, so it shows the ones it wins."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
@@ -12,6 +14,7 @@ from wellworn.tasks.maze.camera import COMPASS
 from wellworn.tasks.maze.states import state_numbers
 
 MOST_CARDS, VIEWS, LONGEST_LINE = 24, 4, 60
+TITLE_LETTERS = 11  # to an inch. A real action can take several lines
 WON, OTHERS, PAPER = "#0072b2", "#c9ccd1", "#f4f5f7"
 
 
@@ -29,7 +32,8 @@ def cards_figure(policy: AbstractPolicy, maze: Maze | None = None, heading: str 
     cards = figure.subfigures(rows, columns, squeeze=False, wspace=0.03, hspace=0.03).ravel()
     for card, prototype in zip(cards, shown, strict=False):
         card.set_facecolor(PAPER)
-        card.suptitle(label(policy.title(prototype), LONGEST_LINE), fontsize=10, fontweight="bold")
+        title = textwrap.fill(label(policy.title(prototype), 3 * LONGEST_LINE), int(TITLE_LETTERS * width))
+        card.suptitle(title, fontsize=10, fontweight="bold")
         card.supxlabel("\n".join(label(x, LONGEST_LINE) for x in policy.traits(prototype)), fontsize=8)
         if maze:
             _maze_card(card, maze, state_numbers(maze, policy.states[policy.winners == prototype]))

@@ -62,10 +62,10 @@ class Inspection:
 
     def _skills_in_brief(self, group: Group) -> Iterator[str]:
         if not (skills := self.groups[group]):
-            listed = group.actions.listed
-            yield f"No skills: they {'come from successful episodes' if listed else 'need fewer actions'}."
+            yield "No skills: they come from successful episodes."
             return
-        yield f"Skills in {group.features}, most used first (only the ILPSS methods run them)"
+        runners = "the ILPSS methods run" if group.actions.listed else "SkillWrapper runs"
+        yield f"Skills in {group.features}, most used first (only {runners} them)"
         for skill in skills[:LISTED_SKILLS]:
             yield from self._skill_lines(group, skill)
         if rest := skills[LISTED_SKILLS:]:
@@ -108,7 +108,7 @@ class Inspection:
         within = region.contains(points)
         points = points[within] if within.any() else skill.fragment.points.T
         policy = AbstractPolicy(
-            features, actions, skill.fragment, points, points, name_actions(actions, None)
+            features, actions, skill.fragment, points, points, name_actions(actions, None, skill.fragment)
         )
         busiest = np.argsort(-np.bincount(policy.winners, minlength=len(policy)), kind="stable")
         listed = busiest[: LISTED_PROTOTYPES if self.brief else None].tolist()

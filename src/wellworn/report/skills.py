@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from wellworn.arrays import Array, Floats, Ints, sampled
 from wellworn.output.style import FAINT, INK, PALETTE, label, new_figure
+from wellworn.skills.prototypes.real import RealPrototypes
 from wellworn.skills.skill import Region, Skill
 from wellworn.tasks.rooms.env import FLOOR, WALL
 
@@ -61,7 +62,8 @@ def skills_figure(
         axes.set_ylabel(label(feature_names[plane[1]]) if len(feature_names) > 1 else "action", fontsize=8)
     if len(skills) > len(shown):
         figure.suptitle(f"The {len(shown)} most used of {len(skills):,} skills", fontsize=10)
-    if 0 < len(taken) <= 2 * len(PALETTE):
+    own_actions = isinstance(shown[0].fragment, RealPrototypes)  # a colour then only marks a prototype
+    if 0 < len(taken) <= 2 * len(PALETTE) and not own_actions:
         names = {
             x: label(action_names[x], LONGEST_NAME) if action_names else f"action {x}" for x in sorted(taken)
         }

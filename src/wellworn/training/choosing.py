@@ -1,6 +1,7 @@
 """Whether a run learns on networks, or on a table or tiles."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from wellworn.core.protocols import Method
 from wellworn.core.settings import Settings
@@ -22,10 +23,26 @@ def may_use_networks(settings: Settings, method: Method, grid_given: bool) -> bo
     return settings.learner == "neural" or (untouched and method.suits_networks())
 
 
+def worth_following(sources: Sequence[Source]) -> list[Source]:
+    """Without the imports that never succeeded."""
+    return [x for x in sources if not x.demonstration or x.solution.episodes["success"].any()]
+
+
+def on_grid(source: Source) -> Source:
+    """The source as a table or tiles take it."""
+    policy = source.policy.on_grid()
+    if policy is source.policy:  # what has been worked out for its solution is cached by identity
+        return source
+    return replace(source, solution=replace(source.solution, policy=policy))
+
+
 def networks_suit(observations: Observations, actions: Actions, sources: Sequence[Source]) -> bool:
     """Earlier tasks serve a learner of their own kind best. Without any, real numbers call for networks."""
     if not actions.listed:
         return True
+    sources = worth_following(sources)
+    if actions.finite:  # an import serves either kind there, so it must not displace tasks that were learnt
+        sources = [source for source in sources if not source.demonstration] or sources
     if sources:
         return any(source.policy.kind == NETWORK for source in sources)
     return bool(actions.real.all() and not observations.discrete.all())

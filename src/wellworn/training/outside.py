@@ -80,18 +80,16 @@ class Fixed:
 def imitated(run: Run) -> Solution:
     """What a library can keep of a policy from outside: one of ours that acts alike in the run's states."""
     problem: Problem = run.training.problem
-    steps, actions = run.transitions.indexed(problem.actions), problem.actions
+    steps, actions = run.transitions, problem.actions
     shown = steps[-IMITATED_STEPS:]
     states, places = np.unique(shown.states, axis=0, return_inverse=True)
     advice = actions.encode([run.policy(problem.features.observations.restore(state)) for state in states])
-    advised = replace(shown, actions=actions.indices(advice)[places.ravel()])
-    solution = imitate(advised, run.episodes, None, problem.features, actions, run.gamma)[0]
+    advised = replace(shown, actions=advice[places.ravel()])
+    solution = imitate(advised, run.episodes, None, problem.features, actions, run.gamma)
     # The policy follows the advice, but the steps and the model must be the ones that happened.
-    edges = (
-        counted_edges(solution.policy.table, shown, run.gamma)
-        if isinstance(solution.policy, TablePolicy)
-        else None
-    )
+    coarse, edges = solution.policy.on_grid(), None
+    if isinstance(coarse, TablePolicy):
+        edges = counted_edges(coarse.table, shown.indexed(actions), run.gamma)
     return replace(
         solution, samples=sample_steps(steps), traces=successful_traces(steps, run.episodes), edges=edges
     )

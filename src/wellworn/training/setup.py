@@ -24,7 +24,7 @@ from wellworn.spaces.conventions import episode_limit
 from wellworn.spaces.description import describe
 from wellworn.spaces.features import Features, choose_features
 from wellworn.spaces.flat import Observations
-from wellworn.training.choosing import may_use_networks, networks_suit
+from wellworn.training.choosing import may_use_networks, networks_suit, on_grid, worth_following
 from wellworn.training.training import Training
 from wellworn.transfer import method_class
 from wellworn.transfer.resuming import Resuming
@@ -191,13 +191,14 @@ class Setup:
             shelf = self.library.shelf(features, self.actions, self.sources)
             problem.features = shelf.features
             sources = self.transfer.choose_sources(shelf, problem, np.random.default_rng(self.method_seed))
-        latest = sources[-1].policy if sources else None
-        tiles = latest.tiles if isinstance(latest, TilePolicy) else None
         start: Coder | Learner | None
         chosen = self.settings.learner == "neural"
         if self.networks and (chosen or networks_suit(self.observations, self.actions, sources)):
-            start = None
+            start, sources = None, sources if self.resume else worth_following(sources)
         elif isinstance(self.learner, str):
+            sources = list(map(on_grid, sources))
+            latest = sources[-1].policy if sources else None
+            tiles = latest.tiles if isinstance(latest, TilePolicy) else None
             start = (
                 deepcopy(tiles)
                 if self.resume and tiles

@@ -49,6 +49,12 @@ def write_state(inputs: Inputs, state: Floats, network: Network, sample: int | n
 
 
 @kernel
+def write_states(inputs: Inputs, states: Floats, network: Network) -> None:
+    for sample in range(len(states)):
+        write_state(inputs, states[sample], network, sample)
+
+
+@kernel
 def evaluate(inputs: Inputs, states: Floats, network: Network, results: Array) -> None:
     """Fill `results` (n, outputs, batch). Each state goes to all the samples, whose other inputs stay."""
     for index in range(len(states)):

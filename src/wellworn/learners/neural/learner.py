@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,9 @@ from wellworn.learners.linear.stepping import RESET
 from wellworn.learners.neural.acting import Behaviour, advance, choose
 from wellworn.learners.neural.actor import Actor, learn_real
 from wellworn.learners.neural.batches import Batch
+from wellworn.learners.neural.cloning import Imitation
 from wellworn.learners.neural.critics import Critics, learn_finite
+from wellworn.learners.neural.guiding import Guide
 from wellworn.learners.neural.inputs import Inputs
 from wellworn.learners.neural.keeping import Keeper
 from wellworn.learners.neural.knowledge import Knowledge, Units, kept_values, shapes
@@ -42,7 +45,6 @@ LONGEST_MEAN = 500  # updates in the running mean of the weights
 SEARCH_STEPS, SEARCH_SPELL, SEARCH_HOLD = 15_000, 1000, 100  # while the rewards hold no news
 TRUSTED_STEPS = 5000  # in which other networks may find some, before a search begins
 EXPLORING_STEPS, LEAST_CHANCE, EXPLORING_HOLD = 500, 0.01, 6  # with finite actions
-GUIDED_STEPS, GUIDED_SHARE = 2000, 0.8  # for a source without networks
 
 
 class NeuralLearner:
@@ -58,7 +60,7 @@ class NeuralLearner:
     informed: bool  # whether the rewards have held news
     searching: bool
     own_episode: bool  # whether the networks have played all of this one, so that it says how good they are
-    guide: Policy | None
+    guide: Guide | None
 
     def __init__(self, problem: Problem, random: Array) -> None:
         actions, observations = problem.actions, problem.features.observations
@@ -96,10 +98,12 @@ class NeuralLearner:
 
     def respond(self, step: TimeStep) -> None:
         if step.last:
+            steps, earned, _ = self.buffer.results[self.buffer.episodes - 1]
             if self.own_episode:
-                steps, earned, _ = self.buffer.results[self.buffer.episodes - 1]
                 self.keeper.count_episode(int(steps), earned)
-            self.own_episode = not (self.searching or self.guide)
+            if self.guide:
+                self.guide.count_episode(earned)
+            self.own_episode = not (self.searching or (self.guide and self.guide.share))
         self.catch_up()
         self._choose(step)
 
@@ -121,6 +125,8 @@ class NeuralLearner:
         self.behaviour.due = 0 if self.guide else self.next_round
 
     def policy(self) -> NetworkPolicy:
+        if self.guide and isinstance(self.guide.policy, Imitation):
+            return self.guide.policy
         return NetworkPolicy(self.problem.features, self.problem.actions, self.keeper.kept)
 
     def result(self) -> tuple[NetworkPolicy, None]:
@@ -138,8 +144,8 @@ class NeuralLearner:
         if step.last:
             return
         allowed = step.allowed[None] if step.masked else None
-        if self.guide and self.random.random() < GUIDED_SHARE:
-            codes, self.behaviour.holding = self.guide.act(step.state[None], allowed), 0
+        if self.guide and self.guide.takes_step(self.random):
+            codes, self.behaviour.holding = self.guide.policy.act(step.state[None], allowed), 0
             step.action[:] = np.clip(actions.vectors(codes)[0], actions.low, actions.high)
             self.behaviour.action = codes[0] if actions.finite else 0
         if allowed is not None and not actions.finite:
@@ -147,7 +153,7 @@ class NeuralLearner:
 
     def _plan_exploring(self) -> None:
         behaviour, recorded = self.behaviour, self.buffer.recorded
-        if recorded >= GUIDED_STEPS:
+        if self.guide and self.guide.outgrown:
             self.guide = None
         if self.informed or self.guide:
             self.searching = False
@@ -236,8 +242,10 @@ class NeuralLearner:
     # The `HeadStart` verbs that networks have.
 
     def set_policy(self, policy: Policy) -> None:
-        if not isinstance(policy, NetworkPolicy):
-            self.guide, self.behaviour.due = policy, 0
+        if isinstance(policy, Imitation):
+            policy = replace(policy, features=self.problem.features, actions=self.problem.actions)
+        if isinstance(policy, Imitation) or not isinstance(policy, NetworkPolicy):
+            self.guide, self.behaviour.due = Guide(policy), 0
         elif policy.knowledge.units.count:
             self._start_from(policy.knowledge, INHERITED_STEPS)
             self.next_spell = TRUSTED_STEPS
@@ -245,7 +253,7 @@ class NeuralLearner:
 
     def set_experience(self, solution: Solution) -> None:
         self.set_policy(solution.policy)
-        if isinstance(solution.policy, NetworkPolicy):
+        if not self.guide:
             self.keeper.count_earlier(solution.episodes)
 
     def drop_prior(self) -> None:

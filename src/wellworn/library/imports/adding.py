@@ -1,6 +1,7 @@
 """Tasks that were solved elsewhere."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -11,7 +12,8 @@ from wellworn.core.experience import Episode
 from wellworn.errors import WellwornError, fraction, import_extra, whole_number
 from wellworn.library.changes import insert
 from wellworn.library.contents import Contents
-from wellworn.library.imports.imitation import imitate
+from wellworn.library.imports.checking import Original
+from wellworn.library.imports.imitation import Lessons, fidelity, imitate
 from wellworn.library.imports.playing import play
 from wellworn.library.imports.recordings import as_episodes, spaces_of, tabulate
 from wellworn.library.task import Task, about_task
@@ -40,7 +42,8 @@ class Imports:
         """Import a function of the observation, or an object with Stable-Baselines3's `predict`.
 
         It plays `episodes` in the env, and as many again with some random actions; with discrete
-        observations, it goes on while new states turn up. The `options` are those of `add_episodes`.
+        observations, it goes on while new states turn up. The stored copy is then played beside it, and the
+        task's notes give both returns. The `options` are those of `add_episodes`.
         """
         check_single(env)
         self._contents.free_name(name)
@@ -49,7 +52,8 @@ class Imports:
         count = whole_number("episodes", episodes, 1)
         seeds = np.random.SeedSequence(whole_number("seed", seed))
         shown, tried = (play(policy, env, actions, count, noise, seeds.spawn(1)[0]) for noise in (0.0, 0.3))
-        return self.add_episodes(shown, name=name, env=env, explorations=tried, **options)
+        original = Original(policy, env, count, seeds.spawn(1)[0])
+        return self.add_episodes(shown, name, env=env, explorations=tried, _original=original, **options)
 
     def add_minari(self, dataset: Any, name: str | None = None, **options: Any) -> Task:
         """Import a Minari dataset, or a local one by its id. The `options` are those of `add_episodes`."""
@@ -76,6 +80,7 @@ class Imports:
         success: Callable[[Episode], bool] | None = None,
         features: Callable[[Any], Any] | None = None,
         action_grid: int | None = None,
+        _original: Original | None = None,
     ) -> Task:
         """Import recorded episodes, each with `observations` (one more than), `actions` and `rewards`.
 
@@ -96,13 +101,20 @@ class Imports:
         space = self._contents.features_in(
             group, choose_features(env, observations, features, steps.states[0])
         )
-        solution, fidelity = imitate(steps, table, tried, space, actions, fraction("gamma", gamma))
-        text = f"Imported. The stored policy takes the recorded action on {fidelity:.1%} of the steps."
+        solution = imitate(steps, table, tried, space, actions, fraction("gamma", gamma))
+        facts = {"original_return": float(table["return"].mean())}
+        earned = f"The episodes earn {facts['original_return']:.4g} each, and the copy has not been played."
+        if _original:
+            policy, check = _original.checked(solution.policy, Lessons.of(steps, tried))
+            solution, earned = replace(solution, policy=policy), str(check)
+            facts = {"original_return": check.original, "copy_return": check.copy}
+        facts["fidelity"] = share = fidelity(solution.policy, steps)
+        text = f"Imported. The stored policy takes the recorded action on {share:.1%} of the steps. {earned}"
         events = [Event(Kind.IMPORTED, text)]
         if not table["success"].any():
             text = "No episode succeeded, so it yields no skills. If some did, pass success=."
             events.append(Event(Kind.NO_SUCCESS, text))
-        about = {**about_task(env, solution, events), "fidelity": fidelity}
+        about = {**about_task(env, solution, events), **facts}
         return insert(self._contents, solution, name, about)
 
     def _flat_spaces(
@@ -110,6 +122,4 @@ class Imports:
     ) -> tuple[Observations, Actions]:
         if grid is None:
             grid = self._contents.grid_for(action_space, observation_space)
-        actions = Actions(action_space, grid)
-        actions.check_listed()
-        return Observations(observation_space), actions
+        return Observations(observation_space), Actions(action_space, grid)

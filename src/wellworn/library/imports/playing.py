@@ -1,7 +1,8 @@
 """Episodes of a policy from outside, played in an env so that they can be imported."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -39,19 +40,15 @@ def play(
     random, limit = np.random.default_rng(seed), episode_limit(env)
 
     def at_random(observation: Any, info: dict[str, Any]) -> Any:
+        if not actions.listed:
+            return actions.restore(actions.rounded(random.uniform(actions.low, actions.high)[None])[0])
         flags = allowed_actions(actions, observation, info)
         allowed = np.arange(actions.n) if flags is None else np.flatnonzero(flags)
         return actions[allowed[random.integers(len(allowed))]]
 
     def guided(start: int) -> Episode:
-        decide, advice = rollouts.decider(policy, env), []
-
-        def act(observation: Any, info: dict[str, Any]) -> Any:
-            advice.append(_valid(decide(observation, info), actions))
-            return at_random(observation, info) if random.random() < noise else copy(advice[-1])
-
-        episode = rollouts.play(reader, act, limit, start)
-        return Played(**vars(episode), advice=advice) if noise else episode
+        episode = advised(policy, reader, actions, limit, start, at_random, lambda: random.random() < noise)
+        return episode if noise else replace(episode, advice=[])
 
     first_seed, steps, wanted = int(random.integers(2**30)), 0, count
     episodes: list[Episode] = []
@@ -67,6 +64,25 @@ def play(
         starts = range(first_seed, first_seed + min(count, len(episodes)))
         _judge(episodes, (rollouts.play(reader, at_random, limit, start) for start in starts))
     return episodes
+
+
+def advised(
+    policy: Any,
+    reader: Reader,
+    actions: Actions,
+    limit: int,
+    start: int,
+    other: rollouts.Decide,
+    overrules: Callable[[], bool] = lambda: True,
+) -> Played:
+    """An episode in which the policy is asked at every step, and `other` acts whenever it `overrules`."""
+    decide, advice = rollouts.decider(policy, reader.env), []
+
+    def act(observation: Any, info: dict[str, Any]) -> Any:
+        advice.append(_valid(decide(observation, info), actions))
+        return other(observation, info) if overrules() else copy(advice[-1])
+
+    return Played(**vars(rollouts.play(reader, act, limit, start)), advice=advice)
 
 
 def _judge(episodes: list[Episode], by_chance: Iterable[Episode]) -> None:

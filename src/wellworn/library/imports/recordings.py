@@ -178,7 +178,7 @@ def tabulate(
     steps = Transitions.joined(parts)
     advice = [action for episode in episodes if isinstance(episode, Played) for action in episode.advice]
     if advice:
-        steps = Advised(**steps.columns(), advice=actions.indices(actions.encode(advice)))
+        steps = Advised(**steps.columns(), advice=actions.encode(advice))
     return steps, table
 
 

@@ -21,6 +21,7 @@ from wellworn.library.records.schema import (
     wholes,
 )
 from wellworn.policies.abstract import AbstractPolicy, RolloutCheck
+from wellworn.skills.prototypes.real import RealPrototypes
 from wellworn.spaces.features import choose_features
 
 
@@ -83,11 +84,12 @@ def unpack_abstraction(about: Any, arrays: Arrays, function: Callable[[Any], Any
         features.observations,
         unpack_prototypes(under("codebook", arrays), features, actions),
     )
-    own = checked(arrays, ABSTRACTION, w=observations.width, d=len(features.names), A=actions.n)
+    choices = len(codebook.vectors) if isinstance(codebook, RealPrototypes) else actions.n
+    own = checked(arrays, ABSTRACTION, w=observations.width, d=len(features.names), A=choices)
     states, sizes = own["states"], own["conflict_sizes"]
     check_states(observations, states, own["conflicts"], own["exceptions"])
     require(len(states) and sizes.sum() == len(own["conflicts"]), "states")
-    require(len(facts.action_names) == actions.n, "action names")
+    require(len(facts.action_names) == choices, "action names")
     if function is not None:
         features = features.joined(choose_features(None, observations, function, states[0]))
     exceptions = zip(own["exceptions"].tolist(), own["exception_actions"].tolist(), strict=True)

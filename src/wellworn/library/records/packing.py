@@ -23,6 +23,7 @@ from wellworn.library.records.schema import (
     wholes,
 )
 from wellworn.skills.prototypes.nearest import Prototypes
+from wellworn.skills.prototypes.real import RealPrototypes
 from wellworn.skills.skill import Region, Skill
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.description import Description
@@ -67,6 +68,7 @@ PROTOTYPES = {
     "actions": indices("M", into="A"),
     "relevance": reals("d", low=0, high=FINITE),
 }
+VECTORS = {"vectors": finite("M", "a")}  # of prototypes with real actions
 SKILLS = {
     "means": finite("K", "d"),
     "covariances": finite("K", "d", "d"),
@@ -123,14 +125,26 @@ def unpack_spaces(about: Any, arrays: Arrays) -> tuple[Features, Actions]:
 
 @as_stored("prototypes")
 def unpack_prototypes(arrays: Arrays, features: Features, actions: Actions) -> Prototypes:
-    return Prototypes(**checked(arrays, PROTOTYPES, d=len(features.names), A=actions.n))
+    if "vectors" not in arrays:
+        return Prototypes(**checked(arrays, PROTOTYPES, d=len(features.names), A=actions.n))
+    vectors = _unpack_vectors(arrays, actions)
+    own = checked(arrays, PROTOTYPES, d=len(features.names), A=len(vectors), M=len(vectors))
+    return RealPrototypes(**own, vectors=vectors)
+
+
+def _unpack_vectors(arrays: Arrays, actions: Actions) -> Array:
+    vectors = checked(arrays, VECTORS, a=actions.width)["vectors"]
+    require(not actions.finite, "actions")
+    return vectors
 
 
 def pack_skills(skills: Sequence[Skill]) -> Packed:
     about = [{field: getattr(skill, field) for field in SkillFacts.model_fields} for skill in skills]
     if not skills:
         return about, {}
+    real = [x.fragment.vectors for x in skills if isinstance(x.fragment, RealPrototypes)]
     return about, {
+        **({"vectors": np.vstack(real)} if real else {}),
         "means": np.array([skill.region.mean for skill in skills]),
         "covariances": np.array([skill.region.covariance for skill in skills]),
         "bounds": np.array([skill.region.bound for skill in skills], float),
@@ -145,7 +159,9 @@ def pack_skills(skills: Sequence[Skill]) -> Packed:
 def unpack_skills(about: Any, arrays: Arrays, features: Features, actions: Actions) -> list[Skill]:
     if not about:
         return []
-    arrays = checked(arrays, SKILLS, K=len(about), d=len(features.names), A=actions.n)
+    vectors = None if actions.listed else _unpack_vectors(arrays, actions)
+    sizes = {"A": actions.n} if vectors is None else {"A": len(vectors), "M": len(vectors)}
+    arrays = checked(arrays, SKILLS, K=len(about), d=len(features.names), **sizes)
     require(arrays["sizes"].sum() == len(arrays["actions"]), "skills")
     np.linalg.cholesky(arrays["covariances"])  # raises unless each is positive definite
     starts, skills = np.cumsum([0, *arrays["sizes"]]), []
@@ -153,5 +169,8 @@ def unpack_skills(about: Any, arrays: Arrays, features: Features, actions: Actio
         own = slice(starts[index], starts[index + 1])
         region = Region(arrays["means"][index], arrays["covariances"][index], float(arrays["bounds"][index]))
         fragment = Prototypes(arrays["points"][:, own], arrays["actions"][own], arrays["relevances"][index])
+        if vectors is not None:
+            require(fragment.actions.max() < len(fragment), "skills")
+            fragment = RealPrototypes(**vars(fragment), vectors=vectors[own])
         skills.append(Skill(region=region, fragment=fragment, **dict(SkillFacts.read(facts))))
     return skills

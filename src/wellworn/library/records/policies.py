@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
+from wellworn.learners.neural.cloning import Imitation
 from wellworn.learners.neural.inputs import Inputs
 from wellworn.learners.neural.knowledge import Knowledge, Units, shapes
 from wellworn.learners.neural.network import weight_count
@@ -73,6 +74,7 @@ def _unpack_table(about: Any, arrays: Arrays, features: Features, actions: Actio
     require(table.count == len(states) > 0, "rows")
     require(allowed.any(axis=1).all(), "masks")
     fallback = unpack_prototypes(prototypes, features, actions) if prototypes else None
+    require("vectors" not in prototypes, "prototypes")
     return TablePolicy(features, actions, table, weights, allowed, neighbours, fallback)
 
 
@@ -123,6 +125,12 @@ class NetworkFacts(Facts):
     measured_steps: int = Field(ge=0, le=2**53)
 
 
+class ImitationFacts(Facts):
+    imitates: bool = False
+    coarse_kind: Literal["table", "tiles"] | None = None
+    coarse: dict[str, Any] = Field(default_factory=dict)  # that policy's facts
+
+
 NETWORKS = {
     "actor": Spec(np.float32, ("actor",), -1e30, 1e30),
     "critics": Spec(np.float32, ("twins", "critic"), -1e30, 1e30),
@@ -137,7 +145,14 @@ def _pack_network(policy: NetworkPolicy) -> Packed:
         temperature=known.temperature, reward_scale=units.reward_scale, measured_steps=units.count
     )
     arrays = known.actor, known.critics, units.centres, units.spreads
-    return dict(facts), dict(zip(NETWORKS, arrays, strict=True))
+    about, named = dict(facts), dict(zip(NETWORKS, arrays, strict=True))
+    if isinstance(policy, Imitation):
+        about["imitates"] = True
+        if coarse := policy.coarse:
+            about["coarse_kind"] = coarse.kind
+            about["coarse"], coarse_arrays = CODECS[coarse.kind].pack(coarse)
+            named |= prefixed("coarse", coarse_arrays)
+    return about, named
 
 
 def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Actions) -> NetworkPolicy:
@@ -147,7 +162,12 @@ def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Act
         arrays, NETWORKS, actor=sizes[0], twins=2, critic=sizes[1], w=observations.width
     ).values()
     units = Units(facts.measured_steps, centres, spreads, facts.reward_scale)
-    return NetworkPolicy(features, actions, Knowledge(actor, critics, facts.temperature, units))
+    knowledge, copy = Knowledge(actor, critics, facts.temperature, units), ImitationFacts.read(about)
+    if not copy.imitates:
+        return NetworkPolicy(features, actions, knowledge)
+    codec = CODECS[copy.coarse_kind] if copy.coarse_kind else None
+    coarse = codec.unpack(copy.coarse, under("coarse", arrays), features, actions) if codec else None
+    return Imitation(features, actions, knowledge, coarse)
 
 
 CODECS = {

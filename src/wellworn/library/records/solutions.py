@@ -88,7 +88,7 @@ def unpack_solution(about: Any, arrays: Arrays) -> Solution:
         raise ValueError(f"its policy is of the kind {kind!r:.50}, which only a newer wellworn could read")
     policy = CODECS[kind].unpack(about, arrays, *unpack_spaces(facts.spaces, under("spaces", arrays)))
     samples, traces = (_unpack_steps(under(name, arrays), policy) for name in ("samples", "traces"))
-    edges = _unpack_edges(under("edges", arrays), policy)
+    edges = _unpack_edges(under("edges", arrays), policy.on_grid())
     return Solution(policy, facts.gamma, unpack_episodes(arrays), samples, traces, edges)
 
 
