@@ -35,5 +35,5 @@ $(BIN)/pip .venv-torch/bin/pip:
 
 .venv-torch/.installed: pyproject.toml | .venv-torch/bin/pip
 	.venv-torch/bin/python -m pip install --quiet torch==2.13.0
-	.venv-torch/bin/python -m pip install --quiet --editable ".[dask]" stable-baselines3 sb3-contrib pytest
+	.venv-torch/bin/python -m pip install --quiet --editable ".[dask,mujoco]" stable-baselines3 sb3-contrib pytest
 	touch $@

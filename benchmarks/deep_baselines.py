@@ -2,8 +2,8 @@
 
     python benchmarks/deep_baselines.py [scores rate] [--seeds 2] [--cap 180]
 
-`scores` is the time until the greedy policy earns a score, with each library's defaults. `rate` is the steps a
-second on HalfCheetah, with our network size, batch and updates for all. It needs the mujoco extra, torch,
+`scores` is the time until the greedy policy earns a score, with each library's defaults. `rate` is the steps
+a second on HalfCheetah, with our network size, batch and updates for all. It needs the mujoco extra, torch,
 stable-baselines3 and sbx-rl, which are best kept in an environment of their own.
 """
 
@@ -28,7 +28,7 @@ WARM_STEPS, TIMED_STEPS = 1000, 3000
 
 
 def ours(name, seed):
-    """Like `theirs`, it gives a function that learns for more steps, and returns the policy and all its steps."""
+    """Gives a function that learns for more steps, and returns the policy and the count of all its steps."""
     env, run = gym.make(name), None
 
     def go_on(steps):

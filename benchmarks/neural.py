@@ -1,12 +1,15 @@
 """The neural learner: its speed and final policies from scratch, beside tiles, and its fine-tuning.
 
-    python benchmarks/neural.py [scratch tiles tuning] [--seeds 5] [--only Pendulum-v1 ...]
+    python benchmarks/neural.py [scratch tiles tuning prototypes memory] [--seeds 5] [--only Pendulum-v1 ...]
 
 It needs the mujoco and box2d extras. The defaults were chosen on seeds below 100, and these start at 100.
 """
 
 import argparse
+import resource
+import tempfile
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -65,6 +68,29 @@ def fine_tuning(seeds):
         print(f"Pendulum, {name}, {method}: {np.mean(returns):.0f} an episode (standard error {error:.0f})")
 
 
+def prototypes(name, seeds):
+    for seed in seeds:
+        policy = ww.abstract(ww.learn(gym.make(name), steps=STEPS[name], seed=seed))
+        print(f"{name}, {STEPS[name]:,} steps: {policy.headline}. {policy.check}", flush=True)
+
+
+def memory(name="HalfCheetah-v5", steps=1_000_000):
+    """The size of a stored task after a tenth of the steps, and the process's peak after all of them."""
+    env = gym.make(name)
+    run = ww.learn(env, steps=steps // 10, seed=FIRST_SEED)
+    with tempfile.TemporaryDirectory() as folder:
+        with ww.Library(Path(folder, "one.ww")) as library:
+            library.add(run)
+        print(
+            f"{name}, {run.steps:,} steps: a file of {library.path.stat().st_size / 1e6:.2f} MB", flush=True
+        )
+    run = ww.learn(env, resume=run, steps=steps - run.steps)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in kibibytes
+    print(
+        f"{name}, {run.steps:,} steps: a peak of {peak / 1e6:.0f} MB; {ww.evaluate(run.policy, env, seed=0)}"
+    )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["scratch", "tiles", "tuning"])
@@ -79,3 +105,7 @@ if __name__ == "__main__":
             final_policies(name, 30_000, learner, seeds)
     if "tuning" in options.parts:
         fine_tuning(seeds)
+    for name in filter(options.only.__contains__, list(STEPS)[:3]) if "prototypes" in options.parts else ():
+        prototypes(name, seeds)
+    if "memory" in options.parts:
+        memory()

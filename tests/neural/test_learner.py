@@ -177,7 +177,7 @@ def test_what_needs_a_list_of_actions_says_so():
     run = ww.learn(Aim(9), steps=10, seed=0)
     for attempt in (
         lambda: run.values([0.0]),
-        lambda: ww.abstract(run),
+        lambda: ww.abstract(run, method="lvq-paper"),
         lambda: ww.learn(Aim(9), method="lvq"),
     ):
         with pytest.raises(ww.WellwornError, match="actions"):

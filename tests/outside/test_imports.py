@@ -100,14 +100,14 @@ def test_a_policy_no_better_than_chance_lends_nothing_unless_its_owner_says_so()
     task = library.add_policy(lambda _: [1.0], env, episodes=10)
     assert not task.episodes["success"].any()
     assert not library.skills
-    assert task.policy(env.reset(seed=0)[0]).tolist() == [1.0]
+    assert task.policy(env.reset(seed=0)[0]).tolist() == pytest.approx([1.0], abs=0.02)
     assert not ww.learn(env, episodes=3, library=library, seed=0).sources
     library.add_policy(lambda _: [1.0], env, episodes=2, success=lambda episode: True)
     assert library.skills
 
 
 def test_a_failing_policy_leaves_later_tasks_tiles_over_the_whole_space():
-    tiles = ww.Library().add_policy(lambda x: 2 - rock(x), car(), episodes=2).policy.tiles
+    tiles = ww.Library().add_policy(lambda x: 2 - rock(x), car(), episodes=2).policy.on_grid().tiles
     assert tiles.high.tolist() == car().observation_space.high.tolist()
 
 
@@ -122,13 +122,14 @@ def test_a_balancing_controller_can_still_swing_up_once_stored():
     assert np.mean(returns(gym.make("Pendulum-v1"), task.policy, 10)) > -300  # random play gets -1,200
 
 
-def test_box_actions_reach_the_env_as_given_and_the_policy_is_stored_on_the_grid():
+def test_box_actions_reach_the_env_as_given_and_tiles_get_the_nearest_on_the_grid():
     sent, inner = [], gym.make("MountainCarContinuous-v0")
     env = gym.wrappers.TransformAction(inner, lambda x: sent.append(float(x[0])) or x, inner.action_space)
     task = ww.Library().add_policy(lambda x: 0.875 if x[1] >= 0 else -0.875, env, episodes=4)
     assert 0.875 in sent
     assert set(task.solution.traces.actions[:, 0]) == {0.875, -0.875}
-    assert task.policy(np.array([-0.5, 0.03], np.float32)).tolist() == [1.0]
+    assert task.policy([-0.5, 0.03]) == pytest.approx([0.875], abs=0.05)
+    assert task.policy.on_grid()([-0.5, 0.03]).tolist() == [1.0]
     assert min(returns(env, task.policy, 3)) > 80
 
 

@@ -86,3 +86,25 @@ def test_maskable_ppo_learns_through_the_wrapper_in_other_processes(tmp_path):
         envs.close()
     assert (model.rollout_buffer.actions >= 6).any()
     assert ww.Library().add_policy(model, make(), episodes=1).fidelity == 1
+
+
+def test_a_balancing_model_still_balances_and_does_no_harm_without_its_normaliser(tmp_path):
+    pytest.importorskip("mujoco")
+    env, library = gym.make("InvertedPendulum-v5"), ww.Library()
+    envs = VecNormalize(make_vec_env("InvertedPendulum-v5", 8, seed=0))
+    model = PPO("MlpPolicy", envs, n_steps=128, batch_size=256, learning_rate=1e-3, seed=0).learn(40_000)
+    model.save(tmp_path / "ppo.zip")
+    whole = library.add_policy(model, env, "whole", episodes=10)
+    assert whole.about["original_return"] == ww.evaluate(model, env, 3, seed=1).mean == 1000
+    assert min(whole.about["copy_return"], ww.evaluate(whole.policy, env, 10, seed=1).mean) >= 950
+    bare = library.add_policy(PPO.load(tmp_path / "ppo.zip"), env, "bare", episodes=10)
+    assert bare.about["original_return"] < 500
+
+    def learnt(sources, steps, method="auto"):
+        return ww.learn(env, library=library, sources=sources, steps=steps, method=method, seed=0)
+
+    for method in "auto", "last":
+        assert learnt(["whole"], 4000, method).episodes["return"].mean() > 300
+    helped, alone = learnt(["bare"], 15_000), learnt([], 15_000)
+    assert len(helped.episodes) <= len(alone.episodes) / 0.85  # each episode but a perfect one is a fall
+    assert ww.evaluate(helped.policy, env, 5, seed=1).mean >= 950

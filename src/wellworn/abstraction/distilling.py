@@ -33,7 +33,7 @@ MOST_TABLE_STATES, MOST_TILE_STATES = 5000, 2000
 REFITS, HORIZON = 3, 1000
 SIZES = (2, 4, 8, 16, 32, 64)
 TILE_FIDELITY, UNCHECKED_FIDELITY = 0.99, 0.95
-PROTOTYPES_AN_ACTION = 2  # for each typical real action
+PROTOTYPES_AN_ACTION = 4  # for each typical real action
 RETURN_SLACK = 0.02  # of the original's mean return
 STEPS_FOR_ONE_CHECK = 10_000
 

@@ -111,7 +111,7 @@ class AbstractPolicy(Actor):
 
     @cached_property
     def _vectors(self) -> Floats:
-        """The actions by index. The listed ones follow any real ones, for a mask that leaves none of those."""
+        """The actions by index. Listed ones follow any real ones, in case a mask forbids all of those."""
         real = [self.codebook.vectors] if isinstance(self.codebook, RealPrototypes) else []
         return np.vstack([*real, self.action_set.points] if self.action_set.listed else real)
 

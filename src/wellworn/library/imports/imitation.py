@@ -68,9 +68,13 @@ def imitate(
     if actions.listed:
         taught, succeeded = (lessons.states, lessons.codes), bool(episodes["success"].any())
         policy, edges = coarse_copy(shown, steps, taught, succeeded, features, actions, gamma)
-    if not (isinstance(policy, TablePolicy) and actions.finite):
-        policy = Imitation(features, actions, lessons.learnt(features.observations, actions), policy)
+    if not (isinstance(policy, TablePolicy) and _are_listed(lessons.codes, actions)):
+        policy = Imitation(features, actions, lessons.learnt(features.observations, actions), coarse=policy)
     return Solution(policy, gamma, episodes, sample_steps(steps), successful_traces(shown, episodes), edges)
+
+
+def _are_listed(codes: Array, actions: Actions) -> bool:
+    return np.array_equal(actions.points[actions.indices(codes)], actions.vectors(codes))
 
 
 def fidelity(policy: Policy, shown: Transitions) -> float:

@@ -167,7 +167,7 @@ def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Act
         return NetworkPolicy(features, actions, knowledge)
     codec = CODECS[copy.coarse_kind] if copy.coarse_kind else None
     coarse = codec.unpack(copy.coarse, under("coarse", arrays), features, actions) if codec else None
-    return Imitation(features, actions, knowledge, coarse)
+    return Imitation(features, actions, knowledge, coarse=coarse)
 
 
 CODECS = {
