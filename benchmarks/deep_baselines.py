@@ -1,6 +1,6 @@
 """The neural learner beside Stable-Baselines3 and SBX, in CPU time on one thread.
 
-    python benchmarks/deep_baselines.py [scores rate] [--seeds 2] [--cap 180]
+    python benchmarks/deep_baselines.py [scores rate] [--seeds 2] [--cap 180] [--only Pendulum-v1]
 
 `scores` is the time until the greedy policy earns a score, with each library's defaults. `rate` is the steps
 a second on HalfCheetah, with our network size, batch and updates for all. It needs the mujoco extra, torch,
@@ -59,13 +59,13 @@ def time_to_score(start, name, seed, cap):
     return f"not reached in {seconds:.0f} s and {steps:,} steps; it earns {earned:.0f}"
 
 
-def scores(seeds, cap):
+def scores(names, seeds, cap):
     arms = {"wellworn": ours, "SBX SAC": theirs(sbx.SAC), "Stable-Baselines3 SAC": theirs(sb3.SAC)}
     # On-policy learning is the quicker way to balance, but its defaults do not swing a pendulum up.
     on_policy = {"SBX PPO": theirs(sbx.PPO), "Stable-Baselines3 PPO": theirs(sb3.PPO)}
-    for name, more in zip(SCORES, ({}, on_policy), strict=True):
+    for name in names:
         ours(name, 0)(WARM_STEPS)  # reads the compiled code from its cache
-        for arm, start in (arms | more).items():
+        for arm, start in (arms if name == "Pendulum-v1" else arms | on_policy).items():
             for seed in seeds:
                 print(f"{name}, {arm}, seed {seed}: {time_to_score(start, name, seed, cap)}", flush=True)
 
@@ -98,9 +98,10 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["scores", "rate"])
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--cap", type=float, default=180, help="CPU-seconds for one run")
+    parser.add_argument("--only", nargs="+", default=list(SCORES), choices=SCORES)
     options = parser.parse_args()
     torch.set_num_threads(1)
     if "rate" in options.parts:
         rate()
     if "scores" in options.parts:
-        scores(range(FIRST_SEED, FIRST_SEED + options.seeds), options.cap)
+        scores(options.only, range(FIRST_SEED, FIRST_SEED + options.seeds), options.cap)

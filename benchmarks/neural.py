@@ -75,7 +75,7 @@ def prototypes(name, seeds):
 
 
 def memory(name="HalfCheetah-v5", steps=1_000_000):
-    """The size of a stored task after a tenth of the steps, and the process's peak after all of them."""
+    """The size of a stored task after a tenth of the steps, and the process's peak after each tenth."""
     env = gym.make(name)
     run = ww.learn(env, steps=steps // 10, seed=FIRST_SEED)
     with tempfile.TemporaryDirectory() as folder:
@@ -84,11 +84,12 @@ def memory(name="HalfCheetah-v5", steps=1_000_000):
         print(
             f"{name}, {run.steps:,} steps: a file of {library.path.stat().st_size / 1e6:.2f} MB", flush=True
         )
-    run = ww.learn(env, resume=run, steps=steps - run.steps)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in kibibytes
-    print(
-        f"{name}, {run.steps:,} steps: a peak of {peak / 1e6:.0f} MB; {ww.evaluate(run.policy, env, seed=0)}"
-    )
+    while True:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in kibibytes
+        print(f"{name}, {run.steps:,} steps: a peak of {peak / 1e6:.0f} MB", flush=True)
+        if run.steps >= steps:
+            break
+        run = ww.learn(env, resume=run, steps=steps // 10)
 
 
 if __name__ == "__main__":

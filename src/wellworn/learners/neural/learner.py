@@ -133,6 +133,9 @@ class NeuralLearner:
         return self.policy(), None
 
     def conclusions(self) -> list[Event]:
+        if isinstance(self.policy(), Imitation):
+            text = "Its own networks have not yet earned as much as the import, so the policy is still that."
+            return [Event(Kind.OTHER, text)]
         text = "The latest episodes earned less than the best stretch, so the policy is the one from then."
         return [Event(Kind.OTHER, text)] * self.keeper.has_unlearnt
 
