@@ -88,7 +88,8 @@ def test_no_env_is_needed():
     with pytest.raises(ValueError, match="recover"):
         dataset.recover_environment()
     task = ww.Library().add_minari(dataset)
-    assert [task.policy(state).tolist() for state in range(3)] == [[1.0], [-0.5], [0.0]]
+    assert [task.policy(state)[0] for state in range(3)] == pytest.approx([1.0, -0.4, 0.0], abs=0.01)
+    assert [task.policy.on_grid()(state)[0] for state in range(3)] == [1.0, -0.5, 0.0]
 
 
 def test_an_episode_one_observation_short_is_named():
