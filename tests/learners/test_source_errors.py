@@ -66,4 +66,5 @@ def test_one_changed_pair_says_nothing_of_the_others(seed):
 def test_sources_that_agree_and_are_right_leave_no_doubt():
     _, base, _, tried = family(0)
     errors = fitted(np.tile(base[:, None], SOURCES), base, tried)
-    assert not errors.shifts.any() and not errors.spreads.any()
+    assert not errors.shifts.any()
+    assert not errors.spreads.any()
