@@ -62,11 +62,11 @@ class Inspection:
 
     def _skills_in_brief(self, group: Group) -> Iterator[str]:
         if not (skills := self.groups[group]):
-            listed = group.actions.listed
-            yield f"No skills: they {'come from successful episodes' if listed else 'need fewer actions'}."
+            yield "No skills: they come from successful episodes."
             return
         order = "most used first" if skills[0].uses else "of which no run has used any yet"
-        yield f"Skills in {group.features}, {order}"
+        runners = " (only SkillWrapper runs them)" * (not group.actions.listed)
+        yield f"Skills in {group.features}, {order}{runners}"
         for skill in skills[:LISTED_SKILLS]:
             yield from self._skill_lines(group, skill)
         if rest := skills[LISTED_SKILLS:]:
@@ -109,7 +109,7 @@ class Inspection:
         within = region.contains(points)
         points = points[within] if within.any() else skill.fragment.points.T
         policy = AbstractPolicy(
-            features, actions, skill.fragment, points, points, name_actions(actions, None)
+            features, actions, skill.fragment, points, points, name_actions(actions, None, skill.fragment)
         )
         busiest = np.argsort(-np.bincount(policy.winners, minlength=len(policy)), kind="stable")
         listed = busiest[: LISTED_PROTOTYPES if self.brief else None].tolist()

@@ -11,7 +11,7 @@ from wellworn.core.replay import NEVER
 from wellworn.core.settings import Settings
 from wellworn.core.solution import Source
 from wellworn.errors import WellwornError
-from wellworn.learners.imitation.learner import Imitation
+from wellworn.learners.imitation.learner import SelfImitation
 from wellworn.policies.policy import FOREST
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.sharing import shared_parts
@@ -42,7 +42,7 @@ class Watch:
         problem, before = self.problem, self.imitates
         if problem.buffer.episodes < self.due or not problem.buffer.step.last:
             return False
-        if not isinstance(learner, Imitation):
+        if not isinstance(learner, SelfImitation):
             if layouts_change(problem):
                 problem.note(
                     Kind.OTHER, "episodes began in new layouts, so it turned to imitating successes."

@@ -24,7 +24,7 @@ from wellworn.spaces.conventions import episode_limit
 from wellworn.spaces.description import describe
 from wellworn.spaces.features import Features, choose_features, offered_features
 from wellworn.spaces.flat import Observations
-from wellworn.training.choosing import may_use_networks, networks_suit
+from wellworn.training.choosing import may_use_networks, networks_suit, on_grid, worth_following
 from wellworn.training.imitating import Watch, may_imitate
 from wellworn.training.training import Training
 from wellworn.transfer import method_class
@@ -200,15 +200,16 @@ class Setup:
             if not sources and self.transfer.name not in ("auto", "scratch") and shelf.relatives():
                 text = "Only method='auto' draws on tasks with other observations, so nothing was reused."
                 problem.note(Kind.NOTHING_TO_REUSE, text, timed=False)
-        latest = sources[-1].policy if sources and not sources[-1].foreign else None
-        tiles = latest.tiles if isinstance(latest, TilePolicy) else None
         start: Coder | Learner | None
         chosen = self.settings.learner == "neural"
         if own := sources and self.transfer.own_learner(problem):
             start = own
         elif self.networks and (chosen or networks_suit(self.observations, self.actions, sources)):
-            start = None
+            start, sources = None, sources if self.resume else worth_following(sources)
         elif isinstance(self.learner, str):
+            sources = list(map(on_grid, sources))
+            latest = sources[-1].policy if sources and not sources[-1].foreign else None
+            tiles = latest.tiles if isinstance(latest, TilePolicy) else None
             start = (
                 deepcopy(tiles)
                 if self.resume and tiles

@@ -15,7 +15,7 @@ from wellworn.core.replay import NEVER, TimeStep
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution, Source
 from wellworn.interrupts import held_interrupts
-from wellworn.learners.imitation.learner import Imitation
+from wellworn.learners.imitation.learner import SelfImitation
 from wellworn.learners.linear.learner import LinearLearner
 from wellworn.learners.linear.stepping import STALLED
 from wellworn.learners.neural.learner import NeuralLearner
@@ -113,7 +113,7 @@ class Training:
 
     def _start_imitation(self) -> None:
         """It needs no explorer, as it plays blind episodes of its own."""
-        self.actor = self.learner = Imitation(self.problem, self.random, self._is_judged)
+        self.actor = self.learner = SelfImitation(self.problem, self.random, self._is_judged)
         self.turns, self.explorer, self.coder_review = None, None, NEVER
         self.problem.helped, self.method_review = bool(self.sources), Review()
         if self.problem.helped:
@@ -267,7 +267,7 @@ class Training:
             model=model,
             imitation=imitated if isinstance(learner, Outside) else None,
             earlier=self.earlier,
-            sources=learner.shares() if isinstance(learner, Imitation) else dict(problem.shares),
+            sources=learner.shares() if isinstance(learner, SelfImitation) else dict(problem.shares),
             events=[*problem.events, *learner.conclusions()],
             ranked=ranked,
         )

@@ -40,7 +40,7 @@ def sharpness(rate: float) -> float:
     return 1 + 2 * rate**4
 
 
-class Imitation:
+class SelfImitation:
     """A step's `option` is the number of the teacher whose skill took it."""
 
     name, kind, plans = "imitation", FOREST, False

@@ -13,8 +13,8 @@ from wellworn.policies.policy import Policy
 
 
 def widened(policy: Policy) -> Policy:
-    """The new inputs have weights of 0, so it acts as before. Any other policy stays as it is."""
-    if not (isinstance(policy, LiftedPolicy) and isinstance(policy.original, NetworkPolicy)):
+    """The new inputs have weights of 0, so it acts as before. Any other policy, or a clone, stays."""
+    if not (isinstance(policy, LiftedPolicy) and type(policy.original) is NetworkPolicy):
         return policy
     known, observations = policy.original.knowledge, policy.features.observations
     inputs = Inputs(observations)
