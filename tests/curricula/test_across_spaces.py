@@ -1,6 +1,5 @@
 """Tasks with different observations, which share the parts that they name alike."""
 
-import math
 import sys
 from pathlib import Path
 
@@ -89,8 +88,8 @@ def test_an_experiment_file_takes_a_curriculum(tmp_path):
 
 def test_sources_with_their_own_sensors_are_chained_and_shown(tmp_path):
     library = stored(tmp_path / "file", {x: Courier((x,), (x,)) for x in STAGES}, 15_000)
-    run = ww.learn(Courier(), library=library, steps=10_000, seed=0)
-    assert not math.isinf(solved_at(run.episodes, CASES["courier"]))
+    scratch, run = (ww.learn(Courier(), library=x, steps=8000, seed=0) for x in (None, library))
+    assert run.episodes["success"].sum() > 8 * (scratch.episodes["success"].sum() + 1)
     assert run.sources.keys() == set(STAGES)
     library.add(run, "errand")
     told = "\n".join(Inspection(library).lines())

@@ -2,6 +2,7 @@ import gymnasium as gym
 import numpy as np
 
 import wellworn as ww
+from wellworn.learners.sweeping.plan import best_value
 from wellworn.papers.lvq.growing import flag_prototypes
 from wellworn.papers.lvq.method import learnt_pairs
 from wellworn.reproductions.lvq_maze.scoring import maze_env
@@ -54,4 +55,5 @@ def test_ilpss_papers_options_pass_their_values_on():
     values = np.where(allowed, plan.q[:rows], -np.inf)
     by_option = values[:, 4:].max(axis=1) > values[:, :4].max(axis=1) + 0.1
     assert by_option.any()
-    assert np.allclose(plan.values[:rows][by_option], values[by_option].max(axis=1), atol=0.01)
+    for row in np.flatnonzero(by_option):
+        assert best_value(learner.planner.model, plan, row) == values[row].max()
