@@ -19,6 +19,7 @@ _HOMES = {
     "CompiledEnv": "compiled",
     "evaluate": "evaluation",
     "Evaluation": "evaluation",
+    "export": "exporting",
     "fine_tune": "comparison.own_learner",
     "Method": "core.protocols",
     "Review": "core.protocols",

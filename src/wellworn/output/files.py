@@ -21,6 +21,12 @@ def write_text(path: str | PathLike[str], text: str, encoding: str = "utf-8") ->
     return file
 
 
+def write_bytes(path: str | PathLike[str], data: bytes) -> Path:
+    with _writing(path) as file:
+        file.write_bytes(data)
+    return file
+
+
 def check_picture_path(path: str | PathLike[str]) -> None:
     if not isinstance(path, str | PathLike) or Path(path).suffix.lower() not in PICTURE_TYPES:
         raise WellwornError(f"{path} is no name for a picture. End it in {', '.join(PICTURE_TYPES)}.")

@@ -107,23 +107,23 @@ class AbstractPolicy(Actor):
         chosen = np.array(
             [self._decide(x[None], mask)[0] for x, mask in zip(states, masks, strict=True)], int
         )
-        return chosen if self.action_set.finite else self._vectors[chosen]
+        return chosen if self.action_set.finite else self.vectors[chosen]
 
     @cached_property
-    def _vectors(self) -> Floats:
+    def vectors(self) -> Floats:
         """The actions by index. Listed ones follow any real ones, in case a mask forbids all of those."""
         real = [self.codebook.vectors] if isinstance(self.codebook, RealPrototypes) else []
         return np.vstack([*real, self.action_set.points] if self.action_set.listed else real)
 
     def _action(self, index: int) -> Any:
-        return self.action_set.decode(index if self.action_set.finite else self._vectors[index])
+        return self.action_set.decode(index if self.action_set.finite else self.vectors[index])
 
     def _decide(self, state: Floats, allowed: Array | None) -> tuple[int, int | None, Floats]:
         """The action's index, the winner, and the (M, d) weighted squared differences from each prototype."""
         if allowed is None:
-            allowed = np.ones(len(self._vectors), bool)
+            allowed = np.ones(len(self.vectors), bool)
         elif isinstance(self.codebook, RealPrototypes):
-            allowed = allowed[self.action_set.indices(self._vectors)]
+            allowed = allowed[self.action_set.indices(self.vectors)]
         gaps = (self.features(state) - self.codebook.points.T) ** 2 * self.codebook.relevance
         exception = self.exceptions.get(tuple(state[0].tolist())) if self.exceptions else None
         if exception is not None and allowed[exception]:

@@ -25,18 +25,18 @@ class NetworkPolicy(Policy):
     knowledge: Knowledge
 
     @cached_property
-    def _inputs(self) -> Inputs:
+    def inputs(self) -> Inputs:
         inputs, units = Inputs(self.features.observations), self.knowledge.units
         inputs.standardise(units.centres, units.spreads)
         return inputs
 
     def _outputs(self, network: Network, states: Floats) -> Floats:
         results = np.empty((len(states), *network.outputs.shape))
-        evaluate(self._inputs, np.require(states, float, ["C", "W"]), network, results)
+        evaluate(self.inputs, np.require(states, float, ["C", "W"]), network, results)
         return results.reshape(len(states), network.outputs.size)
 
     def values(self, states: Floats) -> Floats:
-        actions, count = self.actions, self._inputs.count
+        actions, count = self.actions, self.inputs.count
         if not actions.listed:
             raise WellwornError(
                 f"{actions!s:.200} has too many actions to list their values. Call the policy for its action."
@@ -59,7 +59,7 @@ class NetworkPolicy(Policy):
         return masked(closeness(self.actions, self.act(states)), allowed)
 
     def act(self, states: Floats, allowed: Array | None = None) -> Array:
-        actions, shape = self.actions, shapes(self._inputs.count, self.actions)[0]
+        actions, shape = self.actions, shapes(self.inputs.count, self.actions)[0]
         if shape is None:
             return super().act(states, allowed)
         means = self._outputs(Network(self.knowledge.actor, *shape, 1), states)[:, : actions.width]
