@@ -68,8 +68,7 @@ def _check_names(ours: Contents, theirs: Contents, names: list[str]) -> None:
 def _merge_group(ours: Contents, theirs: Contents, incoming: Group, renaming: Renaming) -> None:
     group = ours.group_for(incoming.features.observations, incoming.actions)
     group = group or new_group(ours, incoming.features, incoming.actions)
-    named = bool(group.features.part_sizes) and group.features.names == incoming.features.names
-    same_features = named or group.features.agrees_with(incoming.features)
+    same_features = group.features.agrees_with(incoming.features)
     if not same_features and "custom" in (group.features.kind, incoming.features.kind):
         raise WellwornError(
             f"For observations {incoming.features.observations}, the {group.features} of {ours.store} "
