@@ -1,12 +1,17 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
+import wellworn as ww
+from wellworn.core.settings import Settings
+from wellworn.transfer import METHODS, method_class
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(page):
@@ -25,3 +30,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_help_names_every_setting():
+    names = {
+        field.name for kind in (Settings, *map(method_class, METHODS)) for field in fields(kind) if field.init
+    }
+    assert names <= {*re.findall(r"\w+", ww.learn.__doc__), *ww.learn.__annotations__}

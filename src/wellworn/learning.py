@@ -53,8 +53,23 @@ def learn(
     from there, and the budget is the extra one.
 
     `success` judges a finished `Episode`, and `features` maps an observation to the vector that regions and
-    prototypes live in. An env with no time limit is reset after `max_episode_steps` (10,000). Further
-    keywords are the learner's `Settings` or the method's own.
+    prototypes live in. An env with no time limit is reset after `max_episode_steps` (10,000).
+
+    Further keywords are for tables and tiles, and each has a default that adapts to the task:
+        representation: "table", "tiles", or "linear" for whichever of those suits.
+        tiles, tilings: the tiles along one dimension, and the number of joint grids.
+        alpha: a fixed step size.
+        epsilon, epsilon_decay: the chance to explore is epsilon * exp(-epsilon_decay * episode).
+        trace_decay: Sarsa's λ.
+        initial_value: the value of the unknown.
+
+    Or they are a method's own, which the manual describes:
+        auto: match_actions.
+        prq: follow_decay, sharpening.
+        lvq: prototypes.
+        lvq-paper: guide, guide_share, keep_both.
+        ilpss-paper: kernels, cutoff, forgetting, least_volume, options_per_task, sampled_tasks,
+            sampled_states.
 
     The library is not changed. An exception, or Ctrl-C, comes through with the run so far as `error.run`.
     """
