@@ -47,9 +47,17 @@ class Guide:
         self.actions, self.random = actions, random
         self.forest: Forest | None = None
         self.teachers: Sequence[Teacher] = ()
-        self.own: Lessons | None = None
+        self._own: list[Lessons] = []  # joined only when they are needed, as that copies them all
+        self.count = 0  # of those that it remembers
         self.trees: list[Forest] = []
         self.new = 0
+
+    @property
+    def own(self) -> Lessons | None:
+        if len(self._own) > 1:
+            self._own = [Lessons.joined(self._own)]
+        self._own = [lessons[-MEMORY:] for lessons in self._own]
+        return self._own[0] if self._own else None
 
     def learn_from(self, teachers: Sequence[Teacher]) -> None:
         self.teachers = teachers
@@ -57,8 +65,8 @@ class Guide:
 
     def add(self, lessons: Lessons) -> None:
         """Those of one success."""
-        self.own = (Lessons.joined([self.own, lessons]) if self.own else lessons)[-MEMORY:]
-        self.new += len(lessons)
+        self._own.append(lessons)
+        self.count, self.new = min(self.count + len(lessons), MEMORY), self.new + len(lessons)
         for teacher in self.teachers:
             teacher.agreement += float(teacher.chances_of(lessons).sum())
             teacher.judged += len(lessons)
@@ -79,19 +87,18 @@ class Guide:
 
     def catch_up(self) -> None:
         """The oldest trees make way, in proportion to the news."""
-        if self.own and self.new >= NEWS * len(self.own):
-            self._refit(min(max(math.ceil(2 * TREES * self.new / len(self.own)), FEWEST_TREES), TREES))
+        if self.count and self.new >= NEWS * self.count:
+            self._refit(min(max(math.ceil(2 * TREES * self.new / self.count), FEWEST_TREES), TREES))
 
     def _refit(self, count: int) -> None:
         parts, self.new = [self.own] if self.own else [], 0
         share = 1 - sum(map(len, parts)) / MEMORY
         draws = np.random.default_rng(rng.below(self.random, 2**32))
         lent = [teacher.lessons[-LENT:] for teacher in self.teachers if teacher.pooled]
-        parts += [lessons[draws.random(len(lessons)) < share] for lessons in lent]
+        parts += [lessons[draws.random(len(lessons)) < share] for lessons in lent if share]
         if parts:
-            self.trees = [*self.trees, *Lessons.joined(parts).trees(self.actions, self.random, count)][
-                -TREES:
-            ]
+            pooled = Lessons.joined(parts) if parts[1:] else parts[0]
+            self.trees = [*self.trees, *pooled.trees(self.actions, self.random, count)][-TREES:]
         else:
             self.trees = []
         self.forest = Forest.of(self.trees) if self.trees else None

@@ -73,8 +73,10 @@ class SelfImitation:
             flags = recording(buffer, reward, flags)
             if flags == REFUSED:
                 return BAD
-            if flags & (ENDED | FIRST):
+            if flags & ENDED:
                 return STALLED
+            if flags & FIRST:
+                self._begin_episode()
             self._choose(buffer.step)
             return REVIEW if flags & DUE else self.action
 
@@ -165,7 +167,8 @@ class SelfImitation:
         random, choices = self.random, [BLIND, GUIDE, *self.skills]
         weights = np.ones(len(choices))
         weights[:2] = BLIND_WEIGHT * bool(self.skills), max(len(self.skills), 1) * bool(self.guide.forest)
-        weights *= self.regions.weights(point)
+        if self.regions.forests:
+            weights *= self.regions.weights(point)
         place = 0
         if weights.any() and random.random() >= self.blindness:
             place = int(weights.cumsum().searchsorted(random.random() * weights.sum(), "right"))
@@ -195,7 +198,7 @@ class SelfImitation:
 
     def _compare_reach(self) -> None:
         """Before any success, a guide that sees far fewer states than blind play does is taken for wrong."""
-        if self.guide.own or not self.guide.forest or self.blindness not in self.reach or not self.trail:
+        if self.guide.count or not self.guide.forest or self.blindness not in self.reach or not self.trail:
             return
         self.reach[self.blindness].append(len(self.trail))
         if all(self.reach.values()) and np.mean(self.reach[0]) < LEAST_REACH * np.mean(self.reach[1]):
