@@ -42,6 +42,4 @@ _, ours = timed(lessons.trees, 7, new_state(0), TREES)
 _, theirs = timed(
     ExtraTreesClassifier(TREES, max_features=24, bootstrap=True).fit, lessons.inputs, lessons.actions
 )
-print(
-    f"A tree on {len(lessons):,} steps: {1000 * ours / TREES:.1f} ms, scikit-learn's {1000 * theirs / TREES:.1f}"
-)
+print(f"{TREES} trees on {len(lessons):,} steps: {1000 * ours:.0f} ms, scikit-learn's {1000 * theirs:.0f} ms")

@@ -4,10 +4,13 @@ import pickle
 
 import gymnasium as gym
 import minigrid  # noqa: F401
+import numba
 import numpy as np
 import pytest
 
 import wellworn as ww
+from wellworn import rng
+from wellworn.compiled import TERMINATED
 from wellworn.library.records.solutions import pack_solution, unpack_solution
 
 
@@ -48,6 +51,31 @@ def test_one_layout_or_rewards_on_the_way_keep_their_table():
 
     for env in OneLayout(door()), gym.wrappers.TransformReward(door(), lambda reward: reward - 1):
         assert ww.learn(env, episodes=9, max_episode_steps=40, seed=0).learner == "sweeping"
+
+
+@numba.njit
+def reset_among_noise(world, random, out):
+    world[0] = out[0] = 0
+    for column in range(1, len(world)):
+        world[column] = out[column] = rng.below(random, 4)
+
+
+@numba.njit
+def walk(world, random, action, out):
+    world[0] = max(world[0] + 2 * action - 1, 0)
+    for column in range(len(world)):
+        out[column] = world[column]
+    return (1.0, TERMINATED) if world[0] == 12 else (0.0, 0)
+
+
+def test_a_compiled_env_changes_learner_as_a_python_one_does():
+    def corridor():
+        spaces = gym.spaces.MultiDiscrete([13] * 24), gym.spaces.Discrete(2)
+        return gym.wrappers.TimeLimit(ww.CompiledEnv(*spaces, reset_among_noise, walk, world=[0] * 24), 100)
+
+    compiled, stepped = (ww.learn(x, episodes=30, seed=0) for x in (corridor(), gym.Wrapper(corridor())))
+    assert compiled.learner == "imitation"
+    assert compiled.episodes.tolist() == stepped.episodes.tolist()
 
 
 def test_a_small_task_teaches_a_larger_one_and_says_so(library):

@@ -1,6 +1,6 @@
 """A forest of randomised trees (after Geurts, Ernst and Wehenkel, 2006), held as plain arrays.
 
-A learner refits a few trees after most successes, so a tree must cost about as much as ten steps of an env.
+Unlike scikit-learn's, they can test for equality, and answer for one point in microseconds.
 """
 
 from collections.abc import Sequence
