@@ -10,6 +10,7 @@ from wellworn.arrays import sampled
 from wellworn.core.solution import Solution
 from wellworn.errors import WellwornError
 from wellworn.policies.abstract import name_actions
+from wellworn.spaces.features import choose_features
 
 MOST_STATES = 20_000
 
@@ -21,10 +22,12 @@ def draw_map(solution: Solution, path: str | PathLike[str], title: str, env: Any
 
     policy, states = solution.policy, sampled(solution.states, MOST_STATES)
     features, actions = policy.features, policy.actions
+    if len(features.names) > 2:  # the observation itself may have few enough
+        features = choose_features(env, features.observations, None, states[0])
     if len(features.names) > 2 or not (actions.finite or actions.width == 1):
         raise WellwornError(
-            f"A map needs at most two features and one action at a time, but this policy has {features} and "
-            f"actions {actions}. Draw its prototypes with `wellworn abstract` instead."
+            f"A map needs at most two features and one action at a time, but this policy has {policy.features} "
+            f"and actions {actions}. Draw its prototypes with `wellworn abstract` instead."
         )
     names = name_actions(actions, env) if actions.finite else None
     figure = map_figure(features(states), np.ravel(policy.act(states)), features.names, names, title)
