@@ -26,7 +26,7 @@ def draw_map(solution: Solution, path: str | PathLike[str], title: str, env: Any
         features = choose_features(env, features.observations, None, states[0])
     if len(features.names) > 2 or not (actions.finite or actions.width == 1):
         raise WellwornError(
-            f"A map needs at most two features and one action at a time, but this policy has {policy.features} "
+            f"A map needs at most two features and one action at a time, but this has {policy.features} "
             f"and actions {actions}. Draw its prototypes with `wellworn abstract` instead."
         )
     names = name_actions(actions, env) if actions.finite else None
