@@ -9,6 +9,7 @@ class Kind(StrEnum):
     NOTHING_TO_REUSE = "nothing to reuse"
     MATCHED_ACTIONS = "matched actions"
     RESCALED_REWARDS = "rescaled rewards"
+    PLANNING = "planning"  # it began or ended, in a model of the family
     MISFIT = "misfit"  # the steps were better explained without the sources
     DISAPPOINTED = "disappointed"  # the task paid far less than the sources promised
     OVERTAKEN = "overtaken"  # exploring without the library earned more than following it

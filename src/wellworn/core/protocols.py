@@ -160,6 +160,7 @@ class Method:
 
     name: ClassVar[str] = "scratch"
     explores = False  # whether a share of the steps goes to a learner without its head start
+    models_family = False  # whether it gains so much on networks that tasks on tiles are moved to them
     learners: ClassVar[Mapping[str, type]] = {}  # classes that take the place of the built-in ones, by name
 
     def suits_networks(self) -> bool:

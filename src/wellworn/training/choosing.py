@@ -1,14 +1,19 @@
 """Whether a run learns on networks, or on a table or tiles."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from wellworn.core.matching import MAX_MATCHED_ACTIONS
 from wellworn.core.protocols import Method
+from wellworn.core.replay import ReplayBuffer
 from wellworn.core.settings import Settings
 from wellworn.core.solution import Source
 from wellworn.errors import WellwornError
 from wellworn.policies.policy import NETWORK
+from wellworn.policies.table import TablePolicy
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.flat import Observations
+from wellworn.training.compiled_loop import is_compiled
 
 
 def may_use_networks(settings: Settings, method: Method, grid_given: bool) -> bool:
@@ -29,3 +34,13 @@ def networks_suit(observations: Observations, actions: Actions, sources: Sequenc
     if sources:
         return any(source.policy.kind == NETWORK for source in sources)
     return bool(actions.real.all() and not observations.discrete.all())
+
+
+def suits_family_model(env: Any, buffer: ReplayBuffer, sources: Sequence[Source]) -> bool:
+    """Whether a model of the sources is worth a few seconds: states are real numbers, and steps not free."""
+    step, actions = buffer.step, buffer.actions
+    if is_compiled(env) or step.masked or step.observations.whole.all():
+        return False
+    if not actions.real.all() and not (actions.finite and actions.n <= MAX_MATCHED_ACTIONS):
+        return False
+    return any(len(x.solution.traces) and not isinstance(x.policy, TablePolicy) for x in sources)

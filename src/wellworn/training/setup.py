@@ -24,7 +24,7 @@ from wellworn.spaces.conventions import episode_limit
 from wellworn.spaces.description import describe
 from wellworn.spaces.features import Features, choose_features
 from wellworn.spaces.flat import Observations
-from wellworn.training.choosing import may_use_networks, networks_suit
+from wellworn.training.choosing import may_use_networks, networks_suit, suits_family_model
 from wellworn.training.training import Training
 from wellworn.transfer import method_class
 from wellworn.transfer.resuming import Resuming
@@ -195,7 +195,8 @@ class Setup:
         tiles = latest.tiles if isinstance(latest, TilePolicy) else None
         start: Coder | Learner | None
         chosen = self.settings.learner == "neural"
-        if self.networks and (chosen or networks_suit(self.observations, self.actions, sources)):
+        modelled = self.transfer.models_family and suits_family_model(self.env, buffer, sources)
+        if self.networks and (chosen or modelled or networks_suit(self.observations, self.actions, sources)):
             start = None
         elif isinstance(self.learner, str):
             start = (
@@ -210,6 +211,8 @@ class Setup:
                 problem.note(Kind.NOTHING_TO_REUSE, text, timed=False)
                 sources = []
         training = Training(problem, self.transfer, sources, start, self.learner_seed)
+        if start is None and modelled and not (chosen or networks_suit(self.observations, self.actions, [])):
+            training.unaided = first_coder(self.observations, self.settings, tiles)
         training.env, training.success = self.env, self.success
         training.earlier = sources[0].solution if self.resume else None
         return training

@@ -15,6 +15,7 @@ from wellworn.core.replay import NEVER, TimeStep
 from wellworn.core.run import Run
 from wellworn.core.solution import Solution, Source
 from wellworn.interrupts import held_interrupts
+from wellworn.learners.family.learner import FamilyLearner
 from wellworn.learners.linear.learner import LinearLearner
 from wellworn.learners.linear.stepping import STALLED
 from wellworn.learners.neural.learner import NeuralLearner
@@ -72,6 +73,9 @@ class Training:
     ) -> None:
         self.problem, self.buffer, self.method, self.sources = problem, problem.buffer, method, sources
         self.random, self.start = rng.new_state(seed), start
+        self.unaided: Coder | None = (
+            None  # where to go on, if networks were only chosen for the sources' sake
+        )
         self.env: Any = None
         self.success: Callable[..., bool] | None = None
         self.earlier: Solution | None = None  # the stored task that this goes on from
@@ -101,7 +105,9 @@ class Training:
 
     def _start_networks(self) -> None:
         """They get no explorer: its networks would double the cost, and learn little from so few steps."""
-        self.actor = self.learner = NeuralLearner(self.problem, self.random)
+        self.actor = self.learner = (FamilyLearner if self.problem.helped else NeuralLearner)(
+            self.problem, self.random
+        )
         if self.problem.helped:
             self.method_review = self.method.start(self._head_start, self.sources, self.problem)
         self.learner.absorb()
@@ -126,6 +132,10 @@ class Training:
         if not self.problem.helped:
             self.method_review, self.turns, self.explorer = Review(), None, None
             self._head_start.drop_prior()
+            if coder := self.unaided:
+                self.unaided = None
+                self._start_learner(coder)
+                self._review_coder()
 
     @property
     def _head_start(self) -> Any:

@@ -15,7 +15,7 @@ from wellworn.errors import WellwornError
 from wellworn.policies.policy import NETWORK
 from wellworn.policies.table import TablePolicy
 from wellworn.transfer.dynamics import dynamics_of
-from wellworn.transfer.fine_tuning import FineTuning
+from wellworn.transfer.family_prior import FamilyPrior
 from wellworn.transfer.lvq import PooledPrototypes, pooled_prototypes
 from wellworn.transfer.promise import Promise
 from wellworn.transfer.value_prior import ValuePrior
@@ -31,7 +31,7 @@ class Auto(Method):
     Networks are fine-tuned, and any other learner gets the sources' values."""
 
     name: ClassVar[str] = "auto"
-    explores = True
+    explores = models_family = True
 
     match_actions: bool = True
 
@@ -39,7 +39,7 @@ class Auto(Method):
         if not isinstance(self.match_actions, bool | np.bool_):
             raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
         self._reused, self._orders = "", dict[str, Ints]()
-        self._values: ValuePrior | FineTuning | None = None
+        self._values: ValuePrior | FamilyPrior | None = None
         self._promise: Promise | None = None
         self._prototypes: PooledPrototypes | None = None
 
@@ -54,7 +54,7 @@ class Auto(Method):
         self._sources, problem.shares = sources, {}
         self._successful = [source for source in sources if len(source.solution.traces)]
         if learner.kind == NETWORK:
-            self._reused, self._values = "policy", FineTuning(sources)
+            self._reused, self._values = "experience", FamilyPrior(sources, self.match_actions)
             return self._values.start(learner, problem)
         if learner.plans:
             self._reused = "models"

@@ -19,13 +19,17 @@ LAST_WEIGHING, WEIGHED_STEPS = 2048, 256
 LEAST_EXPLAINED, LEAST_SHARE = -0.2, 0.005
 
 
+def probe_steps(problem: Problem) -> int:
+    return min(PROBES_PER_ACTION * problem.actions.n, MAX_PROBES)
+
+
 class ValuePrior:
     def __init__(self, sources: Sequence[Source], match_actions: bool) -> None:
         self._sources, self._matching = list(sources), match_actions
         self.orders: dict[str, Ints] = {}
 
     def start(self, learner: HeadStart, problem: Problem) -> Review:
-        probes, same = min(PROBES_PER_ACTION * problem.actions.n, MAX_PROBES), np.arange(problem.actions.n)
+        probes, same = probe_steps(problem), np.arange(problem.actions.n)
         self._promise, self._weighing_step = Promise(self._sources, problem), problem.steps + probes
         self._blend(
             learner, problem, {x.name: 0.0 for x in self._sources}, {x.name: same for x in self._sources}

@@ -10,7 +10,6 @@ import numpy as np
 
 from wellworn import rng
 from wellworn.arrays import Array, Floats
-from wellworn.core.replay import ACTION
 from wellworn.kernels.jit import inlined, kernel
 from wellworn.kernels.structs import FixedFloat, Matrix, Struct, Vector
 from wellworn.learners.neural.batches import copy_inputs, draw
@@ -124,10 +123,10 @@ def learn_real(actor: Actor, critics: Critics, updates: int) -> None:
         draw_noise(actor, batch.random)
         propose(actor, one.slow)
         look_ahead(critics)
-        for sample, arrival in enumerate(batch.arrivals):
+        for sample in range(len(batch.rewards)):
             critics.next_values[sample] = min(one.slow.outputs[0, sample], other.slow.outputs[0, sample])
             for row in range(width):
-                distance = batch.buffer.entries[arrival, ACTION + row] - actor.middle[row]
+                distance = batch.actions[sample, row] - actor.middle[row]
                 one.live.inputs[batch.inputs.count + row, sample] = distance * actor.per_unit[row]
         fit(critics)
         actor.updates += 1

@@ -8,10 +8,9 @@ import math
 import numpy as np
 
 from wellworn.arrays import Array
-from wellworn.core.replay import ACTION
 from wellworn.kernels.jit import kernel
 from wellworn.kernels.structs import FixedFloat, IntVector, Struct, Vector
-from wellworn.learners.neural.batches import Batch, copy_inputs, draw
+from wellworn.learners.neural.batches import NOWHERE, Batch, copy_inputs, draw
 from wellworn.learners.neural.network import Adam, Network, backward, descend, forward, trail
 from wellworn.spaces.actions import Actions
 
@@ -78,14 +77,13 @@ def learn_finite(critics: Critics, updates: int) -> None:
         draw(batch, critics.one.live, critics.one.slow)
         look_ahead(critics)
         for sample in range(len(batch.rewards)):
-            best, most = 0, -np.inf
+            best, most, masked = 0, -np.inf, buffer.step.masked and batch.ends[sample] != NOWHERE
             for action in range(len(ones)):
                 value = ones[action, sample] + others[action, sample]
-                if value > most and (not buffer.step.masked or buffer.masks[batch.ends[sample], action]):
+                if value > most and (not masked or buffer.masks[batch.ends[sample], action]):
                     best, most = action, value
             critics.next_values[sample] = min(ones[best, sample], others[best, sample])
             critics.chosen[sample] = 0
             for column, stride in enumerate(critics.strides):
-                number = buffer.entries[batch.arrivals[sample], ACTION + column]
-                critics.chosen[sample] += stride * int(number - critics.low[column])
+                critics.chosen[sample] += stride * int(batch.actions[sample, column] - critics.low[column])
         fit(critics)

@@ -8,7 +8,8 @@ from wellworn.arrays import Array, Floats
 from wellworn.kernels.jit import kernel
 from wellworn.kernels.structs import FixedInt, IntVector, Struct, Vector
 from wellworn.learners.neural.network import Network, forward
-from wellworn.spaces.flat import Observations
+from wellworn.spaces.actions import Actions
+from wellworn.spaces.flat import FlatSpace
 
 MOST_FLAGS = 1024  # for one category. A larger one is taken as a number
 LARGEST_INPUT = 8.0  # standard deviations
@@ -21,7 +22,7 @@ class Inputs(Struct):
     centres: Vector  # of each number of the state
     scales: Vector
 
-    def __init__(self, observations: Observations) -> None:
+    def __init__(self, observations: FlatSpace) -> None:
         with np.errstate(over="ignore"):
             sizes = observations.high - observations.low + 1
         flagged = observations.discrete & ~observations.text & (sizes > 2) & (sizes <= MOST_FLAGS)
@@ -35,6 +36,18 @@ class Inputs(Struct):
         """A number that has only varied by rounding is ignored."""
         varies = spreads > 1e-12 * np.abs(centres) + 1e-300
         self.centres, self.scales = centres, varies / np.where(varies, spreads, 1.0)
+
+    def of(self, states: Floats) -> Floats:
+        """(n, count): what `write_state` writes, for many states."""
+        numbers = np.clip((states - self.centres) * self.scales, -LARGEST_INPUT, LARGEST_INPUT)
+        flags = states[:, self.columns] == self.matches
+        return np.where(np.isnan(self.matches), numbers[:, self.columns], flags)
+
+
+def action_inputs(actions: Actions) -> Inputs:
+    inputs = Inputs(actions)
+    inputs.standardise((actions.low + actions.high) / 2, (actions.high - actions.low) / 2)
+    return inputs
 
 
 @kernel

@@ -184,9 +184,9 @@ class NeuralLearner:
         self.units, self.batch.reward_scale = units, units.reward_scale
         self.inputs.standardise(units.centres, units.spreads)
 
-    def _learn(self, updates: int) -> None:
+    def _learn(self, updates: int, pace: float = 1.0) -> None:
         actor, critics = self.actor, self.critics
-        critics.step_size = STEP_SIZE / math.sqrt(max(self.buffer.steps / PATIENCE, 1))
+        critics.step_size = pace * STEP_SIZE / math.sqrt(max(self.buffer.steps / PATIENCE, 1))
         if actor:
             learn_real(actor, critics, updates)
         else:
