@@ -64,7 +64,7 @@ class HeadStart(Protocol):
     def kind(self) -> str:
         """How it holds values: "table", "tiles" or "network".
 
-        Networks have only the verbs `set_policy`, `set_experience` and `drop_prior`.
+        Networks have only the verbs `set_policy`, `set_models`, `set_experience`, `probe` and `drop_prior`.
         """
 
     @property
@@ -78,7 +78,10 @@ class HeadStart(Protocol):
         """Start from these values. What the run's own steps have taught is kept, or learnt again."""
 
     def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
-        """Plan with these tasks' transitions too: if `judged`, as far as the run's steps bear them out."""
+        """Plan with these tasks' transitions too: if `judged`, as far as the run's steps bear them out.
+
+        Networks judge by the steps so far, so they need some, and revise only when this is called again.
+        """
 
     def set_experience(self, solution: Solution) -> None:
         """Take an earlier run of this very task as the learner's own."""

@@ -60,6 +60,7 @@ class Policy(Actor):
     """A policy with action values. The methods take (n, width) states and give (n, listed actions)."""
 
     kind: ClassVar[str]  # as a library stores it, and as `Run.representation` names it
+    plans: ClassVar[bool] = False  # whether it acts by a search in a model
 
     features: Features
     actions: Actions

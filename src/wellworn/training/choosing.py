@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wellworn.core.matching import MAX_MATCHED_ACTIONS
-from wellworn.core.protocols import Method
-from wellworn.core.replay import ReplayBuffer
+from wellworn.core.protocols import Method, Problem
 from wellworn.core.settings import Settings
 from wellworn.core.solution import Source
 from wellworn.errors import WellwornError
@@ -14,6 +13,7 @@ from wellworn.policies.table import TablePolicy
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.flat import Observations
 from wellworn.training.compiled_loop import is_compiled
+from wellworn.transfer.family_prior import modelled_sources
 
 
 def may_use_networks(settings: Settings, method: Method, grid_given: bool) -> bool:
@@ -36,11 +36,14 @@ def networks_suit(observations: Observations, actions: Actions, sources: Sequenc
     return bool(actions.real.all() and not observations.discrete.all())
 
 
-def suits_family_model(env: Any, buffer: ReplayBuffer, sources: Sequence[Source]) -> bool:
+def suits_family_model(env: Any, problem: Problem, sources: Sequence[Source]) -> bool:
     """Whether a model of the sources is worth a few seconds: states are real numbers, and steps not free."""
-    step, actions = buffer.step, buffer.actions
-    if is_compiled(env) or step.masked or step.observations.whole.all():
+    actions = problem.actions
+    if is_compiled(env) or problem.features.observations.whole.all():
         return False
     if not actions.real.all() and not (actions.finite and actions.n <= MAX_MATCHED_ACTIONS):
         return False
-    return any(len(x.solution.traces) and not isinstance(x.policy, TablePolicy) for x in sources)
+    return any(
+        len(x.solution.traces) and not isinstance(x.policy, TablePolicy)
+        for x in modelled_sources(sources, problem)
+    )

@@ -195,7 +195,7 @@ class Setup:
         tiles = latest.tiles if isinstance(latest, TilePolicy) else None
         start: Coder | Learner | None
         chosen = self.settings.learner == "neural"
-        modelled = self.transfer.models_family and suits_family_model(self.env, buffer, sources)
+        modelled = self.transfer.models_family and suits_family_model(self.env, problem, sources)
         if self.networks and (chosen or modelled or networks_suit(self.observations, self.actions, sources)):
             start = None
         elif isinstance(self.learner, str):

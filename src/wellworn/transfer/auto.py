@@ -15,7 +15,8 @@ from wellworn.errors import WellwornError
 from wellworn.policies.policy import NETWORK
 from wellworn.policies.table import TablePolicy
 from wellworn.transfer.dynamics import dynamics_of
-from wellworn.transfer.family_prior import FamilyPrior
+from wellworn.transfer.family_prior import FamilyPrior, modelled_sources
+from wellworn.transfer.fine_tuning import FineTuning
 from wellworn.transfer.lvq import PooledPrototypes, pooled_prototypes
 from wellworn.transfer.promise import Promise
 from wellworn.transfer.value_prior import ValuePrior
@@ -28,7 +29,7 @@ LEAST_EXPLAINED = 0.1
 @dataclass
 class Auto(Method):
     """A learner that plans gets the sources' models, or prototypes where their states do not recur here.
-    Networks are fine-tuned, and any other learner gets the sources' values."""
+    Networks get a model of the family, and any other learner gets the sources' values."""
 
     name: ClassVar[str] = "auto"
     explores = models_family = True
@@ -39,7 +40,7 @@ class Auto(Method):
         if not isinstance(self.match_actions, bool | np.bool_):
             raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
         self._reused, self._orders = "", dict[str, Ints]()
-        self._values: ValuePrior | FamilyPrior | None = None
+        self._values: ValuePrior | FamilyPrior | FineTuning | None = None
         self._promise: Promise | None = None
         self._prototypes: PooledPrototypes | None = None
 
@@ -54,7 +55,9 @@ class Auto(Method):
         self._sources, problem.shares = sources, {}
         self._successful = [source for source in sources if len(source.solution.traces)]
         if learner.kind == NETWORK:
-            self._reused, self._values = "experience", FamilyPrior(sources, self.match_actions)
+            family = modelled_sources(sources, problem)
+            self._reused = "experience" if family else "policy"
+            self._values = FamilyPrior(family, self.match_actions) if family else FineTuning(sources)
             return self._values.start(learner, problem)
         if learner.plans:
             self._reused = "models"

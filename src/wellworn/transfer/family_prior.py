@@ -20,6 +20,11 @@ FIRST_LOOK, GROWTH = 20, 3  # steps, unless actions are probed; and their growth
 MATCHED_STEPS = 300  # after which actions keep their names
 
 
+def modelled_sources(sources: Sequence[Source], problem: Problem) -> list[Source]:
+    """Stored steps lack their masks, and a demonstration's do not show what other actions would do."""
+    return [] if problem.buffer.step.masked else [source for source in sources if not source.demonstration]
+
+
 class FamilyPrior:
     def __init__(self, sources: Sequence[Source], match_actions: bool) -> None:
         self._sources, self._matching = list(sources), match_actions

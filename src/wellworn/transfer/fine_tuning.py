@@ -1,4 +1,4 @@
-"""`auto` and `last` on networks: go on from an earlier task's, for as long as they keep their promise."""
+"""Networks without a model of the family: go on from an earlier task's, while they keep their promise."""
 
 from collections.abc import Sequence
 

@@ -6,6 +6,8 @@ from typing import ClassVar
 from wellworn.core.events import Kind
 from wellworn.core.protocols import HeadStart, Method, Problem, Review
 from wellworn.core.solution import Source
+from wellworn.policies.policy import NETWORK
+from wellworn.transfer.family_prior import FamilyPrior
 
 
 @dataclass
@@ -20,6 +22,9 @@ class Resuming(Method):
         edges, self.explores = task.solution.edges, True
         if not problem.events:
             problem.note(Kind.RESUMED, f"went on from the stored task {task.name!r}.")
+        if task.policy.plans and learner.kind == NETWORK:  # its critics alone would play worse than it did
+            self._family = FamilyPrior([task], match_actions=False)
+            return self._family.start(learner, problem)
         if task.demonstration and learner.plans:
             learner.set_models([task])
             return Review()
@@ -31,3 +36,6 @@ class Resuming(Method):
         else:
             self.explores = task.demonstration
         return Review()
+
+    def review(self, learner: HeadStart, problem: Problem) -> Review:
+        return self._family.review(learner, problem)

@@ -80,7 +80,7 @@ class Identity:
 
     @cached_property
     def steps(self) -> Transitions:
-        """The sources', rewritten for this task. Shifting real outcomes cancels the errors that heads share."""
+        """The sources', rewritten for this task. A shift of real outcomes cancels shared errors."""
         model, steps = self.model, self.model.steps
         parts = [model.terms(steps[model.owners == x]) @ (self.head - y) for x, y in enumerate(model.heads)]
         shifts = np.vstack(parts) * model.scales

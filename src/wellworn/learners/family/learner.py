@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from wellworn.learners.neural.knowledge import Knowledge, Units
 from wellworn.learners.neural.learner import BATCH, ROUND, NeuralLearner
 from wellworn.learners.neural.network import one_thread
 from wellworn.learners.neural.paths import Paths
+from wellworn.learners.neural.planning_policy import PlanningPolicy
 from wellworn.learners.neural.policy import NetworkPolicy
 from wellworn.learners.neural.searching import has_news
 
@@ -144,7 +144,11 @@ class FamilyLearner(NeuralLearner):
             super()._choose(step)
 
     def policy(self) -> NetworkPolicy:
-        return replace(super().policy(), foresight=self.foresight)
+        if self.foresight:
+            return PlanningPolicy(
+                self.problem.features, self.problem.actions, self.keeper.kept, self.foresight
+            )
+        return super().policy()
 
 
 def _shares(sources: Sequence[Source], mixture: Floats) -> dict[str, float]:

@@ -9,7 +9,7 @@ from wellworn.arrays import Array, Floats, Ints
 from wellworn.kernels.structs import entry
 from wellworn.learners.neural.inputs import Inputs, action_inputs
 from wellworn.learners.neural.knowledge import Shape
-from wellworn.learners.neural.network import Network, one_thread
+from wellworn.learners.neural.network import Network
 from wellworn.learners.neural.paths import Paths, branch, search
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.flat import Observations

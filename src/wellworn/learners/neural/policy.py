@@ -9,14 +9,11 @@ import numpy as np
 from wellworn.arrays import Array, Floats
 from wellworn.errors import WellwornError
 from wellworn.learners.neural.actor import unit_range
-from wellworn.learners.neural.foresight import Foresight, action_values, best_action
 from wellworn.learners.neural.inputs import Inputs, evaluate
 from wellworn.learners.neural.knowledge import Knowledge, shapes
 from wellworn.learners.neural.network import SINGLE, Network, one_thread
 from wellworn.policies.policy import NETWORK, Policy, masked
 from wellworn.spaces.actions import Actions
-
-CHUNK = 64  # states that are valued at once
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +23,6 @@ class NetworkPolicy(Policy):
     kind: ClassVar[str] = NETWORK
 
     knowledge: Knowledge
-    foresight: Foresight | None = None  # with which it searches ahead for each action
 
     @cached_property
     def _inputs(self) -> Inputs:
@@ -45,17 +41,6 @@ class NetworkPolicy(Policy):
             raise WellwornError(
                 f"{actions!s:.200} has too many actions to list their values. Call the policy for its action."
             )
-        if self.foresight:
-            paths, found = (
-                self.foresight.paths(*self.spaces(), min(len(states), CHUNK)),
-                np.zeros((len(states), actions.n)),
-            )
-            with one_thread():
-                for start in range(0, len(states), CHUNK):
-                    chunk = states[start : start + CHUNK]
-                    paths.states[: len(chunk)] = chunk
-                    found[start : start + CHUNK] = action_values(paths)[: len(chunk)]
-            return found
         shape, values = shapes(count, actions)[1], []
         for weights in self.knowledge.critics:
             critic = Network(weights, *shape, 1 if actions.finite else actions.n)
@@ -75,12 +60,6 @@ class NetworkPolicy(Policy):
 
     def act(self, states: Floats, allowed: Array | None = None) -> Array:
         actions, shape = self.actions, shapes(self._inputs.count, self.actions)[0]
-        if self.foresight:
-            paths = self.foresight.paths(*self.spaces())
-            masks = np.ones((len(states), actions.n), bool) if allowed is None else allowed
-            return np.array(
-                [best_action(paths, x) for x in np.c_[states, masks].astype(float, order="C")], np.int64
-            )
         if shape is None:
             return super().act(states, allowed)
         means = self._outputs(Network(self.knowledge.actor, *shape, 1), states)[:, : actions.width]

@@ -11,7 +11,9 @@ from pydantic import Field
 from wellworn.learners.neural.inputs import Inputs
 from wellworn.learners.neural.knowledge import Knowledge, Units, shapes
 from wellworn.learners.neural.network import weight_count
+from wellworn.learners.neural.planning_policy import PlanningPolicy
 from wellworn.learners.neural.policy import NetworkPolicy
+from wellworn.library.records.foresight import pack_foresight, unpack_foresight
 from wellworn.library.records.packing import check_states, pack_skills, unpack_prototypes, unpack_skills
 from wellworn.library.records.schema import (
     FINITE,
@@ -137,7 +139,10 @@ def _pack_network(policy: NetworkPolicy) -> Packed:
         temperature=known.temperature, reward_scale=units.reward_scale, measured_steps=units.count
     )
     arrays = known.actor, known.critics, units.centres, units.spreads
-    return dict(facts), dict(zip(NETWORKS, arrays, strict=True))
+    named = dict(zip(NETWORKS, arrays, strict=True))
+    if isinstance(policy, PlanningPolicy):
+        named |= prefixed("foresight", pack_foresight(policy.foresight))
+    return dict(facts), named
 
 
 def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Actions) -> NetworkPolicy:
@@ -147,7 +152,10 @@ def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Act
         arrays, NETWORKS, actor=sizes[0], twins=2, critic=sizes[1], w=observations.width
     ).values()
     units = Units(facts.measured_steps, centres, spreads, facts.reward_scale)
-    return NetworkPolicy(features, actions, Knowledge(actor, critics, facts.temperature, units))
+    knowledge = Knowledge(actor, critics, facts.temperature, units)
+    if model := under("foresight", arrays):
+        return PlanningPolicy(features, actions, knowledge, unpack_foresight(model, observations, actions))
+    return NetworkPolicy(features, actions, knowledge)
 
 
 CODECS = {
