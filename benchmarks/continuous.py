@@ -3,9 +3,9 @@
     python benchmarks/continuous.py run FAMILY ... [--arms auto scratch] [--seeds 100 110] [--out FILE.csv]
     python benchmarks/continuous.py report FILE.csv
 
-The arm `best` is the reference, and `chain` fine-tunes through all the sources in turn. With release 0.1.0 on
-the path, the arm `released` is its `auto`, on sources of its own. Sources are learnt once, and kept in --cache.
-The defaults were chosen on seeds below 100.
+The arm `best` is the reference, and `chain` fine-tunes through all the sources in turn. With release 0.1.0
+on the path, the arm `released` is its `auto`, on sources of its own. Sources are learnt once, and kept in
+--cache. The defaults were chosen on seeds below 100.
 """
 
 import argparse

@@ -84,6 +84,10 @@ def lander(random):
     )
 
 
+def battery(random):
+    return gym.make("wellworn/Battery-v0", task=int(random.integers(1, 10**6)))
+
+
 def robot(name, limit):
     def make(random):
         env = gym.make(name, max_episode_steps=limit)
@@ -143,7 +147,7 @@ class Family:
     best: Callable
     source_steps: int = 20_000
     sources: int = 5
-    tasks: int = 2  # new ones for each library
+    tasks: int = 5  # new ones for each library
     source_keywords: dict = field(default_factory=dict)
     source_change: Callable = unchanged
     task_change: Callable = unchanged
@@ -153,12 +157,11 @@ car = Family(physics("MountainCar-v0", 0.15, "force", "gravity"), searched(optim
 acrobot = Family(
     physics("Acrobot-v1", 0.25, "LINK_MASS_1", "LINK_MASS_2", "LINK_LENGTH_1"),
     searched(optima.acrobot),
-    tasks=5,
 )
-pendulum = Family(physics("Pendulum-v1", 0.25, "m", "l", "g"), searched(optima.pendulum), 4000, tasks=5)
+pendulum = Family(physics("Pendulum-v1", 0.25, "m", "l", "g"), searched(optima.pendulum), 4000)
 gridded = replace(pendulum, source_steps=20_000, source_keywords={"action_grid": 5})
-landers = Family(lander, landing_rule, tasks=5)
-cheetah = Family(robot("HalfCheetah-v5", 250), long_run(30_000), 15_000, 3, 5)
+landers = Family(lander, landing_rule)
+cheetah = Family(robot("HalfCheetah-v5", 250), long_run(25_000), 15_000, 3)
 FAMILIES = {
     "mountaincar": car,
     "acrobot": acrobot,
@@ -166,20 +169,22 @@ FAMILIES = {
     "pendulum": pendulum,
     "pendulum/tiles": gridded,
     "lander/tiles": landers,
-    "lander": replace(
-        landers, source_steps=80_000, sources=3, tasks=10, source_keywords={"learner": "neural"}
-    ),
-    "reacher": Family(HiddenTarget, long_run(10_000), 3000, 5, 5),
+    "lander": replace(landers, source_steps=80_000, sources=2, source_keywords={"learner": "neural"}),
+    "reacher": Family(HiddenTarget, long_run(8000), 3000),
     "cheetah": cheetah,
-    "hopper": Family(robot("Hopper-v5", 400), long_run(40_000), 40_000, 3, 10),
+    "hopper": Family(robot("Hopper-v5", 400), long_run(30_000), 25_000, 3),
     "mountaincar/moved goal": replace(
         car,
         task_change=lambda env, _: EndsWhen(env, lambda observation: observation[0] <= -1.1),
         best=searched(optima.mountain_car, won=lambda x, v: x <= -1.1),
     ),
-    "mountaincar/permuted": replace(car, source_change=Permuted, tasks=5),
-    "mountaincar/noisy": replace(car, source_change=noisy, task_change=noisy, tasks=5),
+    "mountaincar/permuted": replace(car, source_change=Permuted),
+    "mountaincar/noisy": replace(car, source_change=noisy, task_change=noisy),
     "acrobot/scrambled": replace(acrobot, source_change=scrambled),
     "pendulum/negated": replace(pendulum, task_change=negated, best=searched(optima.pendulum, sign=-1.0)),
     "pendulum/scrambled": replace(pendulum, source_change=scrambled),
+    # These were first run after the defaults were frozen.
+    "battery": Family(battery, lambda env, _: played(env, env.unwrapped.rule)),
+    "continuous car": Family(physics("MountainCarContinuous-v0", 0.25, "power"), long_run(5000), 10_000, 3),
+    "double pendulum": Family(robot("InvertedDoublePendulum-v5", 200), lambda *_: [200 * 9.36], 10_000, 3),
 }

@@ -87,8 +87,10 @@ def test_sources_on_tiles_lead_to_planning_that_is_nearly_the_best(carts, planne
     assert (planned.episodes["steps"] - fewest)[1:].mean() <= 1
     assert planned.values(starts[1]).max() == pytest.approx(-(1 - 0.99 ** fewest[1]) / 0.01, abs=1.5)
     for seed in range(5):
-        played = ww.evaluate(planned.policy, env, 1, seed=seed).lengths[0]
-        assert played <= env.fewest_steps(env.reset(seed=seed)[0]) + 1
+        state = env.reset(seed=seed)[0]
+        for _ in range(env.fewest_steps(state) + 1):
+            state = state if state[0] > 1 else env.step(planned.policy(state))[0]
+        assert state[0] > 1
 
 
 def test_a_wide_search_finds_what_trying_every_path_finds(planned):
@@ -104,7 +106,9 @@ def test_a_wide_search_finds_what_trying_every_path_finds(planned):
         return earned + discount * one.next_values[action]
 
     for state, mask in product(planned.transitions.states[::7], ([1, 1, 1], [1, 1, 0])):
-        best = [max(worth(state, (x, *rest)) for rest in product(range(3), repeat=2)) for x in range(sum(mask))]
+        best = [
+            max(worth(state, (x, *rest)) for rest in product(range(3), repeat=2)) for x in range(sum(mask))
+        ]
         assert best[search(wide, np.r_[state, mask], 3)] == pytest.approx(max(best), abs=1e-4)
 
 
@@ -129,7 +133,9 @@ def test_a_stored_task_plans_alike_and_goes_on(planned, tmp_path):
     assert task.policy.act(states).tolist() == planned.policy.act(states).tolist()
     assert task.policy.values(states).tolist() == planned.policy.values(states).tolist()
     resumed = ww.learn(env := Cart(0.08), resume=task, episodes=2, seed=0)
-    assert ww.evaluate(resumed.policy, env, 5, seed=0).mean >= ww.evaluate(task.policy, env, 5, seed=0).mean - 1
+    assert (
+        ww.evaluate(resumed.policy, env, 5, seed=0).mean >= ww.evaluate(task.policy, env, 5, seed=0).mean - 1
+    )
 
 
 @pytest.mark.parametrize("name", ["effects", "endings", "linear", "scales"])
@@ -163,7 +169,10 @@ def test_other_rewards_and_other_moves_lead_back_to_tiles(carts):
 
 def test_noise_is_no_misfit_but_nothing_is_planned_in_it():
     random = np.random.default_rng(0)
-    envs = [gym.wrappers.TransformObservation(Cart(x), lambda x: random.normal(x, 0.03), None) for x in (0.07, 0.08)]
+    envs = [
+        gym.wrappers.TransformObservation(Cart(x), lambda x: random.normal(x, 0.03), None)
+        for x in (0.07, 0.08)
+    ]
     run = ww.learn(envs[1], library=library_of(envs[:1], 1000), episodes=5, seed=0)
     assert (run.learner, run.sources, "planning" in kinds(run)) == ("neural", {"source 0": 1.0}, False)
 

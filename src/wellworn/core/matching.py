@@ -23,6 +23,13 @@ def match_actions(support: Floats) -> Ints:
     return np.asarray(linear_sum_assignment(support, maximize=True)[1])
 
 
+def balanced(actions: Ints, count: int) -> Floats:
+    """(steps, actions): flags, scaled so that all actions weigh about the same. A steady error then favours
+    no order."""
+    counts = np.bincount(actions, minlength=count)
+    return np.eye(count)[actions] * np.minimum(1, counts[counts > 0].min() * 2 / np.maximum(counts, 1))
+
+
 def matching_events(orders: dict[str, Ints]) -> list[Event]:
     """One for each source whose actions have other names here."""
     return [

@@ -15,8 +15,8 @@ from wellworn.core.counts import Edges, counted_edges
 from wellworn.core.events import Event
 from wellworn.core.experience import PRIMITIVE, Transitions
 from wellworn.core.replay import ReplayBuffer
-from wellworn.core.solution import Solution, sample_steps, successful_traces
-from wellworn.policies.policy import Policy
+from wellworn.core.solution import NETWORK_SAMPLES, SAMPLES, Solution, sample_steps, successful_traces
+from wellworn.policies.policy import NETWORK, Policy
 from wellworn.policies.table import TablePolicy
 from wellworn.skills.skill import Skill
 
@@ -82,7 +82,7 @@ class Run:
             policy,
             self.gamma,
             self.episodes,
-            sample_steps(steps),
+            sample_steps(steps, NETWORK_SAMPLES if policy.kind == NETWORK else SAMPLES),
             successful_traces(steps, self.episodes),
             edges,
         )

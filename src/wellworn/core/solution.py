@@ -12,6 +12,7 @@ from wellworn.policies.policy import Policy
 from wellworn.policies.table import TablePolicy
 
 SAMPLES, TRACE_STATES = 2000, 2000
+NETWORK_SAMPLES = 10_000  # of a run on networks, whose steps later tasks learn from
 SAMPLE_NUMBERS, TRACE_NUMBERS = 800_000, 300_000  # which keep a stored task to a few megabytes
 
 

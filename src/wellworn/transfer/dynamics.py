@@ -7,7 +7,7 @@ import numpy as np
 
 from wellworn.arrays import Floats, Ints
 from wellworn.core.experience import Transitions
-from wellworn.core.matching import MAX_MATCHED_ACTIONS, match_actions
+from wellworn.core.matching import MAX_MATCHED_ACTIONS, balanced, match_actions
 from wellworn.core.solution import Solution
 
 WAVES = 32  # random Fourier features (Rahimi and Recht, 2007)
@@ -86,11 +86,7 @@ class Dynamics:
         unaided = (surplus**2).mean(axis=0)
         importance = self._influence / np.maximum(self._influence.max(initial=0), 1e-12)
         errors = (surplus - effects) ** 2 @ (importance / np.maximum(unaided, 1e-12))
-        # With every action weighing the same, a steady error in the drift favours no order.
-        counts = np.bincount(steps.actions, minlength=self.actions)
-        taken = np.eye(self.actions)[steps.actions] * np.minimum(
-            1, counts[counts > 0].min() * 2 / np.maximum(counts, 1)
-        )
+        taken = balanced(steps.actions, self.actions)
         order = match_actions(-(taken.T @ errors.T) / 2) if matching else same
         each = order[steps.actions], np.arange(len(steps))
         explained = 1 - errors[each].mean() / importance.sum() if importance.any() else 0.0

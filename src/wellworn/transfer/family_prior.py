@@ -1,23 +1,17 @@
-"""`auto` on networks: when the learner looks at its model of the family, and under which action names."""
+"""`auto` on networks: when the learner looks at its model of the family, and what the sources promise."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
 
 from wellworn.arrays import Ints
 from wellworn.core.events import Kind
-from wellworn.core.matching import MAX_MATCHED_ACTIONS
 from wellworn.core.protocols import HeadStart, Problem, Review
 from wellworn.core.replay import NEVER
 from wellworn.core.solution import Source
 from wellworn.policies.policy import NETWORK
-from wellworn.transfer.dynamics import dynamics_of
 from wellworn.transfer.promise import Promise
 from wellworn.transfer.value_prior import probe_steps
 
 FIRST_LOOK, GROWTH = 20, 3  # steps, unless actions are probed; and their growth from one look to the next
-MATCHED_STEPS = 300  # after which actions keep their names
 
 
 def modelled_sources(sources: Sequence[Source], problem: Problem) -> list[Source]:
@@ -28,12 +22,10 @@ def modelled_sources(sources: Sequence[Source], problem: Problem) -> list[Source
 class FamilyPrior:
     def __init__(self, sources: Sequence[Source], match_actions: bool) -> None:
         self._sources, self._matching = list(sources), match_actions
-        self._renamed = {source.name: source for source in sources}
-        self.orders: dict[str, Ints] = {}
+        self.orders: dict[str, Ints] = {}  # the learner reports its own
 
     def start(self, learner: HeadStart, problem: Problem) -> Review:
         actions, latest = problem.actions, self._sources[-1]
-        self._matching &= actions.finite and actions.n <= MAX_MATCHED_ACTIONS
         self._promise, self._first, problem.shares = (
             Promise(self._sources, problem),
             problem.steps,
@@ -49,26 +41,10 @@ class FamilyPrior:
 
     def review(self, learner: HeadStart, problem: Problem) -> Review:
         if (steps := problem.steps - self._first) >= self._look:
-            if self._matching and steps <= MATCHED_STEPS:
-                self._match(problem)
-            learner.set_models(list(self._renamed.values()))
+            learner.set_models(self._sources, self._matching)
             self._look = GROWTH * steps
         if any(event.kind == Kind.RESCALED_REWARDS for event in problem.events):
             self._episode = NEVER  # what the sources earned promises nothing then
         if problem.helped and problem.buffer.episodes >= self._episode:
             self._episode = self._promise.review(problem).episode
         return Review(self._first + self._look, self._episode)
-
-    def _match(self, problem: Problem) -> None:
-        steps, same = problem.transitions(), np.arange(problem.actions.n)
-        for source in self._sources:
-            order = dynamics_of(source.solution).fit(steps, True).order
-            if (order != self.orders.get(source.name, same)).any():
-                self.orders[source.name], self._renamed[source.name] = order, _renamed(source, order)
-
-
-def _renamed(source: Source, order: Ints) -> Source:
-    """With the new task's names for the actions in its steps."""
-    solution, names = source.solution, np.argsort(order)
-    samples, traces = (replace(x, actions=names[x.actions]) for x in (solution.samples, solution.traces))
-    return replace(source, solution=replace(solution, samples=samples, traces=traces))

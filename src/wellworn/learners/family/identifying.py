@@ -5,13 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from wellworn.arrays import Array, Floats
+from wellworn.arrays import Array, Floats, Ints
 from wellworn.core.experience import Transitions
+from wellworn.core.matching import balanced, match_actions
 from wellworn.learners.family.model import FamilyModel, effects_of, misfits
 from wellworn.learners.family.regression import ridge
 
 MIXTURE_PENALTY, TASK_PENALTY = 10.0, 100.0
 MISFIT = 0.5  # a source fits if its misfit is at most this, plus twice that on its own steps
+DIFFERENCE = 0.2  # of an effect's usual size, which is common between related tasks
+LEEWAY = 2.5  # the factor by which rewards may be further off than moves, as when a target has moved
 UNEXPLAINED = 0.1  # of the rewards' squares, at most, for them to count as a source's in another unit
 
 
@@ -20,16 +23,26 @@ class Evidence:
 
     def __init__(self, model: FamilyModel, own: Transitions) -> None:
         steps = own[model.usual(own)] if model.usual(own).any() else own
-        self.model, self.terms = model, model.terms(steps)
+        self.model, self._steps, self.terms = model, steps, model.terms(steps)
         self._effects, self._expected = effects_of(steps) / model.scales, self.terms @ model.heads
 
     def _in_unit(self, factor: float) -> Floats:
         return np.c_[self._effects[:, :-1], self._effects[:, -1] / factor]
 
-    def _fits(self, factor: float) -> Array:
+    def _fits(self, factor: float, leeway: float = 1.0) -> Array:
         """(sources, 2): whether it foretells the moves, and the rewards."""
-        found = list(map(misfits, self._in_unit(factor) - self._expected, self.model.sizes))
+        found = list(map(misfits, self._in_unit(factor) - self._expected, leeway * self.model.sizes))
         return np.asarray(found <= MISFIT + 2 * self.model.misfits)
+
+    def orders(self) -> list[Ints]:
+        """For each source, its action that each of the task's stands for."""
+        model, taken, count = self.model, self._steps.actions, self.model.actions.n
+        widths, scores = np.maximum(model.errors, DIFFERENCE), []
+        for action in range(count):
+            terms = model.terms(replace(self._steps, actions=np.full(len(taken), action)))
+            errors = (self._effects - terms @ model.heads) / widths
+            scores.append(-np.log1p(errors[:, :, :-1] ** 2).sum(axis=2))
+        return [match_actions(balanced(taken, count).T @ each) for each in np.transpose(scores, (1, 2, 0))]
 
     def moves_like(self) -> Array:
         """A flag for each source."""
@@ -42,7 +55,10 @@ class Evidence:
         rewards, expected = self._effects[:, -1], self._expected[:, :, -1]
         factors = expected @ rewards / np.maximum((expected**2).sum(axis=1), 1e-300)
         left = ((rewards - factors[:, None] * expected) ** 2).sum(axis=1)
-        return float(factors[left.argmin()]) if left.min() < UNEXPLAINED * (rewards @ rewards) else None
+        factor = float(factors[left.argmin()])
+        if left.min() < UNEXPLAINED * (rewards @ rewards) and not 1 / LEEWAY < factor / assumed < LEEWAY:
+            return factor
+        return assumed if self._fits(assumed, LEEWAY)[:, 1].any() else None
 
     def identity(self, factor: float) -> "Identity":
         effects, mixture = self._in_unit(factor), self._mixture(factor)

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from wellworn.arrays import Floats, sampled
-from wellworn.core.events import Kind
-from wellworn.core.experience import Transitions
+from wellworn.arrays import sampled
+from wellworn.core.events import Event, Kind
+from wellworn.core.matching import matching_events
 from wellworn.core.replay import TimeStep
 from wellworn.core.solution import Source
-from wellworn.learners.family.identifying import Evidence, Identity
-from wellworn.learners.family.model import model_of
+from wellworn.learners.family.identifying import Identity
 from wellworn.learners.family.planning import foresight_for, planning_pays
+from wellworn.learners.family.trust import Family
 from wellworn.learners.neural.batches import lent_rows
 from wellworn.learners.neural.foresight import Foresight, best_action
 from wellworn.learners.neural.knowledge import Knowledge, Units
@@ -22,25 +20,24 @@ from wellworn.learners.neural.paths import Paths
 from wellworn.learners.neural.planning_policy import PlanningPolicy
 from wellworn.learners.neural.policy import NetworkPolicy
 from wellworn.learners.neural.searching import has_news
+from wellworn.policies.policy import NETWORK
 
 WEIGHED_STEPS = 3000  # of the task's own, at one look
-JUDGED_STEPS = 300  # after which a misfit may only show that the run has gone where no source has
 FIRST_UPDATES, LATER_UPDATES, BURST_ROUND = 6000, 1500, 100
 HALF_OWN = 200  # steps, from which half of each batch is the task's own
-LEAST_SHARE = 0.05  # of a source that is named
+LEAST_JITTER = 0.3  # of the actor's spread, while nearly all that is learnt from is lent
 
 
 class FamilyLearner(NeuralLearner):
     """Until `set_models` is called, it is the plain neural learner."""
 
-    sources: list[Source]  # those that fit
+    family: Family | None
     task: Identity | None
     foresight: Foresight | None
     paths: Paths | None  # of the search
 
     def drop_prior(self) -> None:
-        self.unfit: set[str] = set()
-        self.task, self.batch.lent_count = None, 0
+        self.family, self.task, self.batch.lent_count, self.behaviour.jitter = None, None, 0, 1.0
         self._plan_with(None)
         super().drop_prior()
 
@@ -51,19 +48,24 @@ class FamilyLearner(NeuralLearner):
     def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
         """Identify the task by its steps so far. Each call revises the last one's answer."""
         own, earlier = sampled(self.buffer.transitions(), WEIGHED_STEPS), self.task
+        family = self.family = self.family or Family(sources, match_actions, self.problem)
         with one_thread():
-            task = self.task = self._identified(sources, own)
+            task = self.task = family.identify(own)
             if task is None:
                 return
             anew = not (earlier and (earlier.model, earlier.factor) == (task.model, task.factor))
             if anew:
-                self._start_anew(task)
+                self._start_anew(task, family.sources)
             steps, planned = task.steps, self.foresight is not None
             vectors, discounts = self.problem.actions.vectors(steps.actions), self.gamma * ~steps.terminated
             self.batch.lent = lent_rows(steps.states, vectors, steps.rewards, discounts, steps.next_states)
+            tried = any(x.policy.kind == NETWORK and not x.policy.plans for x in family.sources)
+            rivalled = tried or self.buffer.recorded > len(steps)
             known = None if anew else self.foresight
             self._plan_with(
-                foresight_for(task, own, self.gamma, known, self.random) if planning_pays(task) else None
+                foresight_for(task, own, self.gamma, known, self.random)
+                if planning_pays(task, rivalled)
+                else None
             )
             if anew or not self.foresight:
                 self._rehearse(FIRST_UPDATES if anew or planned else LATER_UPDATES)
@@ -72,33 +74,11 @@ class FamilyLearner(NeuralLearner):
                 "errs too much here to plan in." if planned else "is accurate, so actions are planned in it."
             )
             self.problem.note(Kind.PLANNING, f"the model of the family {text}")
-        self.problem.shares = _shares(self.sources, task.mixture)
 
-    def _identified(self, sources: Sequence[Source], own: Transitions) -> Identity | None:
-        """Or None, having let the sources go."""
-        problem, factor = self.problem, self.task.factor if self.task else 1.0
-        self.sources = [source for source in sources if source.name not in self.unfit]
-        if not self.sources:
-            problem.let_go(Kind.MISFIT, "the head start was dropped, as the actions do other things here.")
-            return None
-        solutions, model = tuple(x.solution for x in self.sources), self.task and self.task.model
-        evidence = Evidence(model if model and model.solutions == solutions else model_of(solutions), own)
-        if len(own) > JUDGED_STEPS:
-            return evidence.identity(factor)
-        if not (fits := evidence.moves_like()).all():
-            self.unfit |= {source.name for source, fit in zip(self.sources, fits, strict=True) if not fit}
-            return self._identified(sources, own)
-        if (found := evidence.reward_factor(factor)) is None:
-            problem.let_go(Kind.DISAPPOINTED, "the head start was dropped, as the rewards are others here.")
-            return None
-        if found != factor:
-            problem.note(Kind.RESCALED_REWARDS, f"the sources' rewards were multiplied by {found:.3g}.")
-        return evidence.identity(found)
-
-    def _start_anew(self, task: Identity) -> None:
+    def _start_anew(self, task: Identity, sources: Sequence[Source]) -> None:
         """From the networks of the source whose late episodes would earn most here, or else from none."""
         gains, earnings = task.steps.rewards - task.model.steps.rewards, {}
-        for index, source in enumerate(self.sources):
+        for index, source in enumerate(sources):
             policy, episodes = source.policy, source.solution.episodes
             if isinstance(policy, NetworkPolicy) and policy.knowledge.units.count and task.factor == 1:
                 late = episodes[-max(len(episodes) // 5, 1) :]
@@ -123,6 +103,7 @@ class FamilyLearner(NeuralLearner):
         if self.task:
             own, lent = self.buffer.recorded, len(self.batch.lent)
             self.batch.lent_count = BATCH - int(BATCH * max(min(own / HALF_OWN, 1) / 2, own / (own + lent)))
+            self.behaviour.jitter = min(LEAST_JITTER + own / lent, 1.0)
         super()._learn(updates, pace)
 
     def _plan_with(self, foresight: Foresight | None) -> None:
@@ -143,14 +124,12 @@ class FamilyLearner(NeuralLearner):
         else:
             super()._choose(step)
 
+    def conclusions(self) -> list[Event]:
+        return super().conclusions() + matching_events(self.family.orders if self.family else {})
+
     def policy(self) -> NetworkPolicy:
         if self.foresight:
             return PlanningPolicy(
                 self.problem.features, self.problem.actions, self.keeper.kept, self.foresight
             )
         return super().policy()
-
-
-def _shares(sources: Sequence[Source], mixture: Floats) -> dict[str, float]:
-    kept = np.where(mixture >= min(LEAST_SHARE, mixture.max()), mixture, 0)
-    return {x.name: share for x, share in zip(sources, (kept / kept.sum()).tolist(), strict=True) if share}

@@ -94,7 +94,7 @@ def _learnt(causes: Floats, effects: Floats, owners: Array, sources: int) -> tup
     linear = ridge(np.c_[np.ones(count), causes], effects, 1e-3)
     left = effects - linear[0] - causes @ linear[1:]
     sizes = np.maximum(left.std(axis=0), LEAST_SIZE)
-    targets, outputs, samples = (left / sizes).astype(SINGLE), (sources + 1) * width, np.arange(BATCH)
+    targets, outputs, samples = (left / sizes).astype(SINGLE, "C"), (sources + 1) * width, np.arange(BATCH)
     slopes = np.zeros((sources + 1, width, BATCH), SINGLE)
 
     def huber(given: Array, drawn: Array) -> Array:

@@ -12,7 +12,8 @@ from wellworn.learners.neural.inputs import Inputs
 from wellworn.learners.neural.network import SINGLE, first_weights
 from wellworn.learners.neural.paths import Paths
 
-MOST_ACTIONS, MOST_ERROR = 12, 0.1  # for planning to pay; the error is a share of a step's usual change
+MOST_ACTIONS = 12
+SMALL_ERROR, ROUGH_ERROR = 0.1, 0.25  # shares of an effect's usual size
 MARGIN = 0.1  # of the range seen, by which a path may leave it
 OWN_COPIES = 20  # of each of the task's own steps, among the sources'
 ENDING_UPDATES, ROUNDS, LATER_SHARE = 2000, 120, 0.25
@@ -20,12 +21,14 @@ PATHS, LENGTH, PASSES, TRACE_DECAY = 128, 16, 2, 0.95  # of a round
 STEP_SIZE, HUBER = 6e-3, 0.1
 
 
-def planning_pays(task: Identity) -> bool:
-    """A search finds a model's errors as surely as its rewards, so they must be small."""
+def planning_pays(task: Identity, rivalled: bool) -> bool:
+    """A search finds a model's errors as surely as its rewards. A rough one only beats untried critics."""
     actions, observations = task.model.actions, task.model.observations
     if not actions.finite or actions.n > MOST_ACTIONS or observations.whole.any() or task.model.one_step:
         return False
-    return bool(max(task.model.mean_errors.max(), task.errors.max()) < MOST_ERROR)
+    return bool(
+        max(task.model.mean_errors.max(), task.errors.max() / 2) < (SMALL_ERROR if rivalled else ROUGH_ERROR)
+    )
 
 
 def foresight_for(

@@ -26,7 +26,7 @@ class Regression:
         step, network, rows = (
             entry(descend, Network, Adam, types.float64),
             self._network,
-            inputs.astype(SINGLE),
+            inputs.astype(SINGLE, "C"),
         )
         given, outputs, output_slopes = network.inputs[:-1], network.outputs, network.output_slopes
         for drawn in draws:

@@ -37,6 +37,7 @@ class Behaviour(Struct):
 
     chance: FixedFloat  # of starting a random action, which is then held (Dabney and others, 2021)
     longest_hold: FixedInt
+    jitter: FixedFloat  # a factor on the actor's spread
     holding: int  # the steps for which the present one still is
 
     finite: FixedBool
@@ -105,7 +106,7 @@ def _choose_real(behaviour: Behaviour, at_random: bool) -> None:
         if at_random:
             unit = RANDOM_REACH * (2 * rng.uniform(behaviour.random) - 1)
         else:
-            spread = math.exp(log_spread(outputs[width + column, 0]))
+            spread = behaviour.jitter * math.exp(log_spread(outputs[width + column, 0]))
             unit = math.tanh(outputs[column, 0] + spread * rng.normal(behaviour.random))
         low, high = behaviour.low[column], behaviour.high[column]
         number = min(max(low + (unit + 1) / 2 * (high - low), low), high)

@@ -73,6 +73,7 @@ class NeuralLearner:
             buffer=self.buffer,
             inputs=self.inputs,
             action=RESET,
+            jitter=1.0,
             finite=actions.finite,
             low=actions.low,
             high=actions.high,
