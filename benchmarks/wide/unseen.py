@@ -1,6 +1,5 @@
 """Six families from other trades, written without sight of the library's defaults or its other families."""
 
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,213 +7,208 @@ import numpy as np
 from benchmarks.wide import Family, Outcome, tabulate
 
 
-def with_tuned_rule(task, rule, *grids):
-    """Give `task` the best `rule(*state, *settings)` on a grid of settings, as a planner would tune it."""
-    rows, states = np.arange(task.states), list(np.ndindex(*task.shape))
-    reward = (task.probability * task.reward).sum(axis=2)
-    moves = np.zeros((task.states, task.actions, task.states))
-    state, action, _ = np.indices(task.next_state.shape)
-    np.add.at(moves, (state, action, task.next_state), task.probability * ~task.terminated)
-
-    def worth(policy):
-        return task.start @ np.linalg.solve(
-            np.eye(task.states) - 0.99 * moves[rows, policy], reward[rows, policy]
-        )
-
-    policies = (np.array([int(rule(*x, *settings)) for x in states]) for settings in product(*grids))
-    return replace(task, rule=max(policies, key=worth))
+def coin(chance):
+    """Whether something happens, as (probability, 0 or 1)."""
+    chance = min(max(chance, 0.0), 1.0)
+    return (1 - chance, 0), (chance, 1)
 
 
-class Collections(Family):
-    """Chase an overdue debt, in cents, by letter, call, settlement or lawsuit, or sell it on.
-    Portfolios differ in the balance, in how debtors respond, and in what courts and debt buyers pay."""
+def walk(down, up):
+    """A step of a random walk, as (probability, step)."""
+    return (down, -1), (1 - down - up, 0), (up, 1)
+
+
+class Wildfire(Family):
+    """Contain a fire with crews, dozers or aircraft before it makes a rare and ruinous run on a town.
+    The fuel, the terrain, the prices and the value at risk vary; rewards are costs in dollars."""
 
     def related(self, random):
-        balance = 1e5 * np.exp(random.uniform(-0.7, 1.1))
-        letter, call, offence = random.uniform((0.02, 0.05, 0.1), (0.14, 0.25, 0.7))
-        share, win, resale = random.uniform((0.35, 0.2, 0.05), (0.75, 0.8, 0.3))
-        fee, decay = random.uniform((20_000, 0.75), (70_000, 0.95))
+        fuel, town = random.uniform(0.1, 0.3), 10 ** random.uniform(5.5, 6.6)
+        timber = random.uniform(500, 3000)
+        cost = np.array([0, 8e3, 18e3, 35e3]) * random.uniform(0.5, 1.8, 4)  # watch, crew, dozer, aircraft
+        crew, dozer = random.uniform(0.5, 0.95), random.uniform(0.3, 0.9)
 
-        def outcomes(month, goodwill, action):
-            fresh = decay**month
-            if action == 4:
-                yield Outcome(1, (month, goodwill), resale * balance * fresh, True)
-            elif action == 3:  # a court hears no case before the fourth month
-                chance = win * (month >= 3)
-                yield Outcome(chance, (month, goodwill), balance - fee, True)
-                yield Outcome(1 - chance, (month, goodwill), -fee, True)
-            else:
-                pays = (letter, call, 0.4)[action] * fresh * (0.3 + 0.35 * goodwill)
-                cost, sours = (200, 3000, 1500)[action], (0.05, offence, 0.3)[action]
-                yield Outcome(pays, (month, goodwill), balance * (1, 1, share)[action] - cost, True)
-                yield Outcome((1 - pays) * sours, (month + 1, goodwill - 1), -cost, month == 9)
-                yield Outcome((1 - pays) * (1 - sours), (month + 1, goodwill), -cost, month == 9)
+        def outcomes(size, line, wind, action):
+            spread = fuel * (0.6 + 1.8 * wind) * (1 - line / 4) * (0.15 if action == 3 else 1)
+            build = (0.03, crew * (1 - size / 6) * (1 - wind / 2.5), dozer, 0.25)[action]
+            run = 0.04 * max(size - 2, 0) * wind * (0.15 if action == 3 else 1)
+            reward = -cost[action] - timber * (1 + size)
+            yield Outcome(run, (size, line, wind), reward - town, True, 0.2 * town)
+            for (p, grown), (q, built), (r, gust) in product(coin(spread), coin(build), walk(0.2, 0.15)):
+                state = size + grown, line + built, wind + gust
+                yield Outcome((1 - run) * p * q * r, state, reward, line + built == 3, 2e3)
 
-        def rule(month, goodwill, first, second, switch, stop, last):
-            return last if month >= stop else second if month >= switch else first
-
-        task = tabulate((10, 4), 5, outcomes, starts=[(0, 1), (0, 2), (0, 3)], limit=10)
-        return with_tuned_rule(task, rule, (0, 1), (1, 2), (2, 4, 6), (3, 6, 9), (3, 4))
+        starts = [(size, 0, wind) for size in (1, 2) for wind in range(2)]
+        return tabulate((5, 3, 2), 4, outcomes, starts=starts, limit=60)
 
 
-class Tunnelling(Family):
-    """Bore a tunnel fast or carefully, or stop to grout, where a rare collapse costs millions.
-    Sites differ in their geology, in how fast the ground loosens, and in the costs of delay and collapse."""
-
-    def related(self, random):
-        day, grout, collapse = random.uniform((0.02, 0.01, 3), (0.08, 0.15, 15))  # in millions
-        risk = np.exp(random.uniform(np.log(0.002), np.log(0.03)))
-        loosens, careful = random.uniform((0.3, 0.4), (0.9, 0.8))
-        geology = 0.6 * np.eye(3) + 0.4 * random.dirichlet((2, 2, 2))
-
-        def outcomes(section, ground, loose, action):
-            if action == 2:
-                yield Outcome(1, (section, ground, 0), -day - grout, noise=0.01)
-                return
-            falls = risk * (0.1, 0.5, 1.5)[ground] * (0.2 + loose**2) * (1, 0.25)[action]
-            gains, worse = (1, careful)[action], loosens * (1, 0.3)[action]
-            yield Outcome(falls, (section, ground, loose), -collapse, True)
-            yield Outcome((1 - falls) * (1 - gains), (section, ground, loose), -day, noise=0.01)
-            for ahead, (chance, more) in product(range(3), ((worse, 1), (1 - worse, 0))):
-                chance *= (1 - falls) * gains * geology[ground, ahead]
-                done = section == 5
-                yield Outcome(chance, (section + 1, ahead, loose + more), 3 * done - day, done, 0.01)
-
-        def rule(section, ground, loose, slow, rock, clay, sand):
-            return 2 if loose >= (rock, clay, sand)[ground] else ground + loose >= slow
-
-        task = tabulate((6, 3, 3), 3, outcomes, starts=[(0, ground, 0) for ground in range(3)], limit=40)
-        return with_tuned_rule(task, rule, range(6), (2, 3), (1, 2, 3), (1, 2, 3))
-
-
-class Shipping(Family):
-    """Choose a ship's speed on each leg, with no chance involved and lateness charged only on arrival.
-    Voyages differ in currents, fuel price, deadline and penalty, and a closed canal may open."""
+class Mine(Family):
+    """Strip waste, dig ore, buy trucks or close an open pit, with no chance in it at all.
+    The seam's depth, the metal's price, the costs and the hardness of the rock vary."""
 
     def __init__(self, random):
-        self.sea = random.uniform(0.6, 1.6, 9)
-        self.canal = int(random.integers(1, 4))
+        self.seam = random.uniform(2.5, 5.5)
 
     def related(self, random):
-        return self._voyages(random)[0]
-
-    def shortcut(self, random):
-        return self._voyages(random)
-
-    def _voyages(self, random):
-        fuel = random.uniform(15, 45) * self.sea * random.uniform(0.7, 1.4, 9)  # in thousands of dollars
-        current = random.random(9) < 0.25
-        slack, penalty = random.integers(3, 12), random.uniform(15, 120)
-
-        def voyage(is_open):
-            def outcomes(leg, delay, action):
-                if action == 3 and is_open and leg == self.canal:
-                    yield Outcome(1, (leg + 4, delay), -30)
-                    return
-                speed = action % 3  # the last action seeks a canal, and else costs a slow leg and a detour
-                cost = fuel[leg] * (1, 1.7, 3.2)[speed] + 40 * (action == 3)
-                delay += 2 - speed + current[leg]
-                if leg == 8:
-                    cost += penalty * max(delay - slack, 0)
-                elif delay > 15:  # days beyond the counter are charged at once
-                    cost += penalty * (delay - 15)
-                yield Outcome(1, (leg + 1, delay), -cost, leg == 8)
-
-            return tabulate((9, 16), 4, outcomes, starts=[(0, 0), (0, 1), (0, 2)], limit=9)
-
-        return voyage(False), voyage(True)
-
-
-class Cheese(Family):
-    """Age one batch of cheese after another, leaving, washing or selling it, with income only at the sale.
-    Cellars differ in spoilage, labour and the age their market likes, and a reserve grade may come to pay."""
-
-    def related(self, random):
-        return self._cellars(random)[0]
+        return self.pit(random)(0.0)
 
     def prize(self, random):
-        return self._cellars(random)
+        """A rich lode turns up on the last bench, under barren rock."""
+        pit = self.pit(random)
+        return pit(0.0), pit(160.0)
 
-    def _cellars(self, random):
-        peak, width, top = random.uniform((2.5, 1.2, 6), (7.5, 2.5, 14))  # months, months, euros a kilo
-        mould, labour, milk = random.uniform((0.1, 0.1, 1), (0.6, 0.9, 3))
+    def pit(self, random):
+        seam, price = self.seam + random.uniform(-1.5, 1.5), random.uniform(18, 40)
+        haul, truck, waste = random.uniform(0.3, 1.0), random.uniform(2, 14), random.uniform(1, 4)
+        hard = random.integers(2, 9)  # from this bench down, stripping takes a larger fleet to go fast
+        grade = np.exp(-(((np.arange(12) - seam) / 1.8) ** 2))
 
-        def cellar(reserve):
-            def outcomes(age, rind, action):
-                if action == 2:
-                    price = 1 + top * np.exp(-0.5 * ((age - peak) / width) ** 2) * (age > 0)
-                    price += reserve * (age == 11)
-                    yield Outcome(1, (0, 3), price * (0.1, 0.5, 0.8, 1)[rind] - milk, noise=0.1 * price)
-                elif action == 1:
-                    heals = 0.5 * (rind > 0)  # a spoilt batch stays so
-                    yield Outcome(heals, (age + 1, rind + 1), -0.1 - labour)
-                    yield Outcome(1 - heals, (age + 1, rind), -0.1 - labour)
+        def task(lode):
+            def outcomes(bench, bared, fleet, action):  # in millions
+                state, rent = (bench, bared, fleet), 0.5 + 0.2 * fleet
+                if action == 0:
+                    pace = max(1, 1 + fleet - (bench >= hard))
+                    yield Outcome(1, (bench, bared + pace, fleet), -rent - waste)
+                elif action == 1 and bared:
+                    ore = price * grade[bench] * (1 + 0.15 * fleet) + lode * (bench == 11)
+                    net = ore - haul * bench - rent - 3 * (bench == 11)
+                    yield Outcome(1, (bench + 1, bared - 1, fleet), net, bench == 11)
+                elif action == 2 and fleet < 2:
+                    yield Outcome(1, (bench, bared, fleet + 1), -rent - truck)
+                elif action == 3:
+                    yield Outcome(1, state, -3, True)
                 else:
-                    yield Outcome(mould, (age + 1, rind - 1), -0.1)
-                    yield Outcome(1 - mould, (age + 1, rind), -0.1)
+                    yield Outcome(1, state, -rent)
 
-            def rule(age, rind, sell, wash):
-                return 2 if age >= sell or rind == 0 else rind <= wash
+            return tabulate((12, 4, 3), 4, outcomes, starts=[(0, 0, 0)], limit=50)
 
-            task = tabulate((12, 4), 3, outcomes, starts=[(0, 3)], limit=96)
-            return with_tuned_rule(task, rule, range(1, 12), range(4))
-
-        return cellar(0), cellar(5 * top)
+        return task
 
 
-class Checkpointing(Family):
-    """Run a long computation that is credited, in seconds, only when saved, on a node that may crash.
-    Clusters differ in crash rates, in how much a warning means, and in the time to save, move and restart."""
+class Ward(Family):
+    """Staff a hospital ward month by month, where recruits take time to train and overwork makes nurses quit.
+    Turnover, training time, demand and the price of agency cover vary; every reward is a large cost."""
 
     def related(self, random):
-        crash = np.exp(random.uniform(np.log(0.002), np.log(0.04))) * random.uniform(1.5, 4) ** np.arange(3)
-        warns, clears = random.uniform((0.03, 0.02), (0.15, 0.3))
-        save, move, restart = random.uniform((100, 200, 1000), (1500, 2500, 12_000))
+        leave, burnout = random.uniform(0.01, 0.05), random.uniform(0.02, 0.2)
+        qualify, base = random.uniform(0.2, 0.7), random.integers(1, 5)
+        agency, harm, fee = random.uniform(5e3, 12e3), random.uniform(6e3, 14e3), random.uniform(1e3, 8e3)
 
-        def outcomes(unsaved, alerts, action):
-            if action == 2:  # moving to a sound node saves the work too
-                yield Outcome(1, (0, 0), 600 * unsaved - save - move, noise=60)
-                return
-            work, reward = ((unsaved + 1, 0), (0, 600 * unsaved - save))[action]
-            yield Outcome(crash[alerts], (0, 0), -restart, noise=0.2 * restart)
-            for chance, change in (warns, 1), (clears, -1), (1 - warns - clears, 0):
-                yield Outcome(
-                    (1 - crash[alerts]) * chance, (work, alerts + change), reward, noise=60 * action
-                )
+        def outcomes(nurses, trainees, demand, action):  # wait, recruit, call the agency, let one go
+            gap = max(base + demand - nurses, 0)
+            cover = min(gap, 2) * (action == 2)
+            short = gap - cover
+            cost = 60e3 + 4e3 * nurses + 2e3 * trainees + agency * cover + harm * short * (1 + short / 4)
+            cost += (0, fee, 500, 6e3)[action]
+            quits = coin(nurses * leave + burnout * short if nurses else 0)
+            ready = coin(1 - (1 - qualify) ** trainees)
+            for (p, gone), (q, new), (r, step) in product(quits, ready, walk(0.1, 0.1)):
+                state = nurses - gone + new - (action == 3), trainees - new + (action == 1), demand + step
+                yield Outcome(p * q * r, state, -cost, noise=3e3)
 
-        def rule(unsaved, alerts, interval, hurry, leave):
-            return 2 if alerts >= leave else unsaved >= interval / hurry**alerts
-
-        task = tabulate((16, 3), 3, outcomes, starts=[(0, 0)], limit=100)
-        return with_tuned_rule(task, rule, range(3, 16, 2), (1, 1.5, 2), (1, 2, 3))
+        starts = [(nurses, 0, demand) for nurses in (3, 4, 5) for demand in (1, 2)]
+        return tabulate((9, 3, 4), 4, outcomes, starts=starts, limit=96)
 
 
-class Rotation(Family):
-    """Sow wheat, rape, beans, clover or potatoes each year, with no chance involved and the soil as memory.
-    Farms differ in prices and in what each crop does to nitrogen and to weeds."""
+class Junction(Family):
+    """Give the green light to one of two roads, where each change wastes a turn; rewards are hours of delay.
+    The flows, the rates of discharge and the passengers in each road's vehicles vary."""
 
     def related(self, random):
-        price = np.array([1.5, 1.6, 0.8, 0.3, 2.2]) * random.uniform(0.65, 1.35, 5)  # thousands a hectare
-        seed = np.array([0.4, 0.5, 0.3, 0.3, 0.9])
-        feeds = random.integers((-2, -2, 1, 1, -3), (0, 0, 3, 4, -1))
-        fouls = random.integers((1, 0, 0, -3, -1), (3, 2, 2, -1, 1))
-        hunger, disease = np.array([0.7, 0.8, 0, 0, 0.9]), random.uniform((0.1, 0.3, 0.3, 0, 0.4), 0.8)
-        choke = random.uniform(0.08, 0.22)
+        load, share = random.uniform(0.45, 0.8), random.uniform(0.2, 0.8)
+        discharge = random.uniform(0.65, 1.0, 2)
+        flow = load * discharge * (share, 1 - share)
+        riders = np.exp(random.uniform(0, 1.4, 2))
 
-        def outcomes(last, nitrogen, weeds, crop):
-            harvest = (1 - hunger[crop] * (1 - nitrogen / 4)) * (1 - choke * weeds)
-            harvest *= 1 - disease[crop] * (crop == last)
-            soil = nitrogen + feeds[crop], weeds + fouls[crop]
-            yield Outcome(1, (crop, *soil), price[crop] * harvest - seed[crop])
+        def outcomes(north, east, green, action):
+            queues = np.array([north, east])
+            served = coin(discharge[green] * (action == green and queues[green] > 0))
+            for (p, left), (q, first), (r, second) in product(served, coin(flow[0]), coin(flow[1])):
+                after = queues + np.array([first, second])
+                after[green] -= left
+                delay = riders @ (queues + 15 * (after > 6))  # a full road spills into the next junction
+                yield Outcome(p * q * r, (*after, action), -delay * 4 / 3600)
 
-        return tabulate((5, 5, 5), 5, outcomes, starts=[(0, 1, 2), (0, 2, 1), (1, 2, 2)], limit=60)
+        def rule(north, east, green):  # empty one road, and change if anyone waits on the other
+            queues = north, east
+            return 1 - green if queues[green] == 0 and queues[1 - green] > 0 else green
+
+        return tabulate((7, 7, 2), 2, outcomes, starts=[(1, 1, 0), (1, 1, 1)], limit=100, rule=rule)
+
+
+class Lawsuit(Family):
+    """Settle a claim, or pay to carry it towards a trial whose verdict is a gamble.
+    The fees, the court's leaning, the defendant's generosity and the stake, in thousands, vary."""
+
+    def related(self, random):
+        stake, leaning = 10 ** random.uniform(2.4, 3.2), random.uniform(1.7, 3.3)
+        fee, generous = random.uniform(3, 14), random.uniform(0.45, 1.0)
+        finds, yields = random.uniform(0.25, 0.65), random.uniform(0.2, 0.8)
+        shifted = random.uniform(0.1, 0.6)  # the loser's share of the other side's costs
+
+        def outcomes(stage, case, offer, action):  # settle, wait, seek evidence, press for a better offer
+            state, win = (stage, case, offer), 1 / (1 + np.exp(1.2 * (leaning - case)))
+            cost = fee * (0, 1, 3.5, 2)[action]
+            if action == 0:
+                yield Outcome(1, state, generous * stake * (0.08 + 0.6 * win) * (0.5 + 0.6 * offer), True)
+            elif stage == 2:
+                yield Outcome(win, state, stake - cost - 4 * fee, True, 0.3 * stake)
+                yield Outcome(1 - win, state, -shifted * stake - cost - 4 * fee, True)
+            else:
+                evidence = walk(0.15, finds) if action == 2 else walk(0.12, 0.08)
+                talks = walk(0.1, yields) if action == 3 else walk(0.15, 0.15)
+                for (p, found), (q, moved) in product(evidence, talks):
+                    yield Outcome(p * q, (stage + 1, case + found, offer + moved), -cost)
+
+        return tabulate((3, 5, 2), 4, outcomes, starts=[(0, case, 0) for case in (1, 2, 3)], limit=3)
+
+
+class Fermenter(Family):
+    """Feed, grow, induce and harvest batch after batch of an enzyme, which pays only at the harvest.
+    The strain's growth, yield and frailty, the risk of infection and the costs vary."""
+
+    def related(self, random):
+        return self.vessel(random)(0.6)
+
+    def hazard(self, random):
+        """An antifoam ends the overflows that ruined dense cultures."""
+        vessel = self.vessel(random)
+        return vessel(0.6), vessel(0.0)
+
+    def vessel(self, random):
+        growth, output = random.uniform(0.5, 0.95), random.uniform(0.11, 0.2)
+        frailty, infection = random.uniform(0.02, 0.25), random.uniform(0.002, 0.025)
+        sugar_cost, turnaround = random.uniform(0.1, 0.7), random.uniform(1, 6)
+
+        def task(foam):
+            def outcomes(cells, sugar, titre, action):  # feed, grow, induce, harvest
+                if action == 3:
+                    worth = titre * (2 + 1.2 * cells)
+                    yield Outcome(1, (0, 1, 0), worth - turnaround, noise=0.15 * worth)
+                    return
+                lost = infection + foam * (cells >= 3)
+                yield Outcome(lost, (0, 1, 0), -turnaround - 3)
+                if action == 0:
+                    yield Outcome(1 - lost, (cells, sugar + 2, titre), -2 * sugar_cost)
+                elif sugar == 0:
+                    yield Outcome(1 - lost, (cells - 1, 0, titre), -0.1)
+                elif action == 1:
+                    for p, grown in coin(growth / (1 + titre)):
+                        yield Outcome((1 - lost) * p, (cells + grown, sugar - 1, titre), -0.1)
+                else:
+                    for (p, made), (q, died) in product(coin(output * (1 + 1.5 * cells)), coin(frailty)):
+                        yield Outcome((1 - lost) * p * q, (cells - died, sugar - 1, titre + made), -0.2)
+
+            return tabulate((6, 4, 5), 4, outcomes, starts=[(0, 1, 0)], limit=100)
+
+        return task
 
 
 FAMILIES = {
-    "collections": Collections,
-    "tunnelling": Tunnelling,
-    "shipping": Shipping,
-    "cheese": Cheese,
-    "checkpointing": Checkpointing,
-    "rotation": Rotation,
+    "wildfire": Wildfire,
+    "mine": Mine,
+    "ward": Ward,
+    "junction": Junction,
+    "lawsuit": Lawsuit,
+    "fermenter": Fermenter,
 }

@@ -73,9 +73,7 @@ class Training:
     ) -> None:
         self.problem, self.buffer, self.method, self.sources = problem, problem.buffer, method, sources
         self.random, self.start = rng.new_state(seed), start
-        self.unaided: Coder | None = (
-            None  # where to go on, if networks were only chosen for the sources' sake
-        )
+        self.fallback: Coder | None = None  # for when networks were chosen only for the sources' sake
         self.env: Any = None
         self.success: Callable[..., bool] | None = None
         self.earlier: Solution | None = None  # the stored task that this goes on from
@@ -105,9 +103,8 @@ class Training:
 
     def _start_networks(self) -> None:
         """They get no explorer: its networks would double the cost, and learn little from so few steps."""
-        self.actor = self.learner = (FamilyLearner if self.problem.helped else NeuralLearner)(
-            self.problem, self.random
-        )
+        kind = FamilyLearner if self.problem.helped else NeuralLearner
+        self.actor = self.learner = kind(self.problem, self.random)
         if self.problem.helped:
             self.method_review = self.method.start(self._head_start, self.sources, self.problem)
         self.learner.absorb()
@@ -132,8 +129,8 @@ class Training:
         if not self.problem.helped:
             self.method_review, self.turns, self.explorer = Review(), None, None
             self._head_start.drop_prior()
-            if coder := self.unaided:
-                self.unaided = None
+            if coder := self.fallback:
+                self.fallback = None
                 self._start_learner(coder)
                 self._review_coder()
 

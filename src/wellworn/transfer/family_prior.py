@@ -12,11 +12,15 @@ from wellworn.transfer.promise import Promise
 from wellworn.transfer.value_prior import probe_steps
 
 FIRST_LOOK, GROWTH = 20, 3  # steps, unless actions are probed; and their growth from one look to the next
+WIDEST = 128  # numbers in a state, beyond which the model costs too much
 
 
 def modelled_sources(sources: Sequence[Source], problem: Problem) -> list[Source]:
     """Stored steps lack their masks, and a demonstration's do not show what other actions would do."""
-    return [] if problem.buffer.step.masked else [source for source in sources if not source.demonstration]
+    observations = problem.features.observations
+    if problem.buffer.step.masked or observations.whole.all() or observations.width > WIDEST:
+        return []
+    return [source for source in sources if not source.demonstration]
 
 
 class FamilyPrior:

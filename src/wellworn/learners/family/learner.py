@@ -8,6 +8,7 @@ from wellworn.core.events import Event, Kind
 from wellworn.core.matching import matching_events
 from wellworn.core.replay import TimeStep
 from wellworn.core.solution import Source
+from wellworn.errors import WellwornError
 from wellworn.learners.family.identifying import Identity
 from wellworn.learners.family.planning import foresight_for, planning_pays
 from wellworn.learners.family.trust import Family
@@ -48,6 +49,11 @@ class FamilyLearner(NeuralLearner):
     def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
         """Identify the task by its steps so far. Each call revises the last one's answer."""
         own, earlier = sampled(self.buffer.transitions(), WEIGHED_STEPS), self.task
+        if not len(own):
+            raise WellwornError(
+                "set_models was called on networks at step 0, and they identify a task by its steps. Call it "
+                "from the method's review."
+            )
         family = self.family = self.family or Family(sources, match_actions, self.problem)
         with one_thread():
             task = self.task = family.identify(own)
@@ -60,20 +66,18 @@ class FamilyLearner(NeuralLearner):
             vectors, discounts = self.problem.actions.vectors(steps.actions), self.gamma * ~steps.terminated
             self.batch.lent = lent_rows(steps.states, vectors, steps.rewards, discounts, steps.next_states)
             tried = any(x.policy.kind == NETWORK and not x.policy.plans for x in family.sources)
-            rivalled = tried or self.buffer.recorded > len(steps)
-            known = None if anew else self.foresight
-            self._plan_with(
-                foresight_for(task, own, self.gamma, known, self.random)
-                if planning_pays(task, rivalled)
-                else None
-            )
+            if planning_pays(task, rivalled=tried or self.buffer.recorded > len(steps)):
+                self._plan_with(
+                    foresight_for(task, own, self.gamma, None if anew else self.foresight, self.random)
+                )
+            else:
+                self._plan_with(None)
             if anew or not self.foresight:
                 self._rehearse(FIRST_UPDATES if anew or planned else LATER_UPDATES)
-        if planned != (self.foresight is not None):
-            text = (
-                "errs too much here to plan in." if planned else "is accurate, so actions are planned in it."
-            )
-            self.problem.note(Kind.PLANNING, f"the model of the family {text}")
+        if planned and not self.foresight:
+            self.problem.note(Kind.PLANNING, "planning ended, as the model of the family errs too much.")
+        elif self.foresight and not planned:
+            self.problem.note(Kind.PLANNING, "actions are now planned in the model of the family.")
 
     def _start_anew(self, task: Identity, sources: Sequence[Source]) -> None:
         """From the networks of the source whose late episodes would earn most here, or else from none."""
@@ -107,8 +111,8 @@ class FamilyLearner(NeuralLearner):
         super()._learn(updates, pace)
 
     def _plan_with(self, foresight: Foresight | None) -> None:
-        self.foresight = foresight
-        self.paths = foresight and foresight.paths(self.problem.features.observations, self.problem.actions)
+        self.foresight, spaces = foresight, (self.problem.features.observations, self.problem.actions)
+        self.paths = foresight.paths(*spaces) if foresight else None
 
     def catch_up(self) -> None:
         """While the search chooses the actions, the critics rest, and each step comes to Python."""

@@ -18,7 +18,7 @@ from wellworn.learners.neural.knowledge import Units
 from wellworn.learners.neural.network import SINGLE, WIDTH, first_weights
 
 UPDATES, STEPS_AN_UPDATE, LEARNING_RATE = 4000, 2, 1.5e-2
-HUBER, OWN_SHARE = 0.1, 0.3
+HUBER, OWN_SHARE = 0.1, 0.3  # a source's own outputs count for less, so the shared ones learn first
 SOURCE_PENALTY = 10.0
 LEAST_ERROR, LEAST_SIZE = 0.005, 0.1  # in the scales of the effects
 WORST_MISFIT = 2.0  # that one step can add
@@ -54,10 +54,8 @@ class FamilyModel:
         causes, effects, owners = self._causes(steps[usual]), effects[usual] / self.scales, self.owners[usual]
         self.weights, self._outputs, self.heads = _learnt(causes, effects, owners, len(parts))
         terms, residuals = features(self.weights, causes, self._outputs), effects.copy()
-        self.sizes, self.misfits = (
-            np.ones((len(parts), len(sizes))),
-            np.zeros((len(parts), 2)),
-        )  # of each source
+        self.sizes = np.ones((len(parts), len(sizes)))  # of each source's effects
+        self.misfits = np.zeros((len(parts), 2))  # of each source's head, on its own steps
         for source, head in enumerate(self.heads):
             if (own := owners == source).any():
                 head += ridge(terms[own], effects[own] - terms[own] @ head, SOURCE_PENALTY)

@@ -27,7 +27,7 @@ def planning_pays(task: Identity, rivalled: bool) -> bool:
     if not actions.finite or actions.n > MOST_ACTIONS or observations.whole.any() or task.model.one_step:
         return False
     return bool(
-        max(task.model.mean_errors.max(), task.errors.max() / 2) < (SMALL_ERROR if rivalled else ROUGH_ERROR)
+        np.max([task.model.mean_errors, task.errors / 2]) < (SMALL_ERROR if rivalled else ROUGH_ERROR)
     )
 
 

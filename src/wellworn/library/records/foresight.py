@@ -29,7 +29,7 @@ def unpack_foresight(arrays: Arrays, observations: Observations, actions: Action
     shapes, width = model_shapes(observations, actions), observations.width
     sizes = {name: weight_count(*shape) for name, shape in shapes.items()}
     sizes |= {"w": width, "outputs": width + 1, "inputs": shapes["effects"].inputs + 1, "scales": width + 3}
-    if not np.size(arrays.get("endings")):
+    if not np.size(arrays.get("endings", ())):
         sizes["endings"] = 0
     found = checked(arrays, FORESIGHT, one=1, **sizes)
     return Foresight(gamma=float(found.pop("gamma")[0]), **found)
