@@ -239,9 +239,11 @@ def python_rows():
         plain = rate(learning(make(0), learner=learner), PYTHON_STEPS)
         show(f"{name}, {learner}", plain, "the env", own, 0.75)
         show(f"{name}, ww.Agent", rate(by_hand(make(0), learner=learner), PYTHON_STEPS), "learn", plain, 0.77)
-        defaults = learning(make(21), library=library_of(map(make, range(1, 21)), 100))
+        defaults = learning(
+            make(21), library=library_of(map(make, range(1, 21)), 100), representation="linear"
+        )
         own = rate(stepping(make(21)), PYTHON_STEPS)
-        show(f"{name}, defaults, 20 tasks", rate(defaults, PYTHON_STEPS), "the env", own, 0.5)
+        show(f"{name}, auto without networks, 20 tasks", rate(defaults, PYTHON_STEPS), "the env", own, 0.5)
 
 
 if __name__ == "__main__":

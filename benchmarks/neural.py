@@ -1,6 +1,6 @@
-"""The neural learner: its speed and final policies from scratch, beside tiles, and its fine-tuning.
+"""The neural learner: its speed and final policies from scratch, and beside tiles.
 
-    python benchmarks/neural.py [scratch tiles tuning prototypes memory] [--seeds 5] [--only Pendulum-v1 ...]
+    python benchmarks/neural.py [scratch tiles prototypes memory] [--seeds 5] [--only Pendulum-v1 ...]
 
 It needs the mujoco and box2d extras. The defaults were chosen on seeds below 100, and these start at 100.
 """
@@ -43,31 +43,6 @@ def final_policies(name, steps, learner, seeds):
     print(f"{name}, {steps:,} steps, {learner}: {np.mean(returns):.1f} ({each}); {speed:,.0f} a CPU-second")
 
 
-def pendulum(random):
-    env = gym.make("Pendulum-v1")
-    core, (mass, length, gravity) = env.unwrapped, random.uniform(0.7, 1.3, 3)
-    core.m, core.l, core.g = mass, length, 10 * gravity
-    return env
-
-
-def fine_tuning(seeds):
-    """Three sources of 4,000 steps, and then a new task's first 10 episodes, or 30 with negated rewards."""
-    earned = {}
-    for seed in seeds:
-        random, library = np.random.default_rng(seed), ww.Library()
-        for number in range(3):
-            library.add(ww.learn(pendulum(random), steps=4_000, seed=1000 * seed + number))
-        related = pendulum(random)
-        negated = gym.wrappers.TransformReward(related, lambda reward: -reward)
-        for name, env, episodes in ("related", related, 10), ("negated", negated, 30):
-            for method in "scratch", "last", "auto":
-                run = ww.learn(env, episodes=episodes, library=library, method=method, seed=seed)
-                earned.setdefault((name, method), []).append(run.episodes["return"].mean())
-    for (name, method), returns in earned.items():
-        error = np.std(returns, ddof=1) / np.sqrt(len(returns))
-        print(f"Pendulum, {name}, {method}: {np.mean(returns):.0f} an episode (standard error {error:.0f})")
-
-
 def prototypes(name, seeds):
     for seed in seeds:
         policy = ww.abstract(ww.learn(gym.make(name), steps=STEPS[name], seed=seed))
@@ -94,7 +69,7 @@ def memory(name="HalfCheetah-v5", steps=1_000_000):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["scratch", "tiles", "tuning"])
+    parser.add_argument("parts", nargs="*", default=["scratch", "tiles"])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--only", nargs="+", default=[*STEPS, *BESIDE_TILES])
     options = parser.parse_args()
@@ -104,8 +79,6 @@ if __name__ == "__main__":
     for name in filter(options.only.__contains__, BESIDE_TILES) if "tiles" in options.parts else ():
         for learner in "neural", "sarsa":
             final_policies(name, 30_000, learner, seeds)
-    if "tuning" in options.parts:
-        fine_tuning(seeds)
     for name in filter(options.only.__contains__, list(STEPS)[:3]) if "prototypes" in options.parts else ():
         prototypes(name, seeds)
     if "memory" in options.parts:

@@ -2,7 +2,7 @@
 
     python benchmarks/transfer.py [FAMILY ...] [--seeds 4] [--out FILE.csv]
 
-Each has four kinds of library of five sources. Every arm has the default learner, and seeds start at 200.
+Each has four kinds of library of five sources. Every arm has a table or tiles, and seeds start at 200.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import wellworn as ww
 KINDS = ("related", "mixed", "hostile", "misleading")
 METHODS = ("auto", "ilpss", "lvq", "last", "mean", "max", "prq")
 FIRST_SEED = 200
+LINEAR = {"representation": "linear"}  # or `auto` alone would move to networks
 
 
 class Case:
@@ -39,7 +40,9 @@ class Case:
     def losses(self, kind=None, **settings):
         counted = Regret(self.env, self.model)
         library = self.libraries.get(kind)
-        ww.learn(counted, episodes=self.family.episodes, library=library, seed=self.seed, **settings)
+        ww.learn(
+            counted, episodes=self.family.episodes, library=library, seed=self.seed, **LINEAR, **settings
+        )
         return np.array(counted.losses)
 
     def least_loss(self, arms):
@@ -47,7 +50,7 @@ class Case:
         if self.model:
             return 0.0
         library, episodes = self.libraries["related"], self.family.source_episodes
-        policy = ww.learn(self.env, episodes=episodes, library=library, seed=self.seed).policy
+        policy = ww.learn(self.env, episodes=episodes, library=library, seed=self.seed, **LINEAR).policy
         greedy = -ww.evaluate(policy, self.env, 10, seed=0).mean
         return min(greedy, *(np.convolve(losses, np.ones(10) / 10, "valid").min() for losses in arms))
 

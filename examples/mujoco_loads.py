@@ -1,4 +1,4 @@
-"""A MuJoCo runner under other loads. Each task fine-tunes the networks of the earlier one that fits best.
+"""A MuJoCo runner under other loads. Each task learns from the earlier ones' steps, rewritten for it.
 
 pip install ".[mujoco]"
 python examples/mujoco_loads.py [EPISODES]

@@ -141,7 +141,7 @@ def test_only_a_run_or_a_task_can_be_resumed():
 def test_a_pickled_run_goes_on_as_the_original_does():
     library = ww.Library()
     library.add(ww.learn(gym.make("MountainCar-v0"), episodes=100, seed=0))
-    run = ww.learn(gym.make("MountainCar-v0"), library=library, episodes=40, seed=1)
+    run = ww.learn(gym.make("MountainCar-v0"), library=library, episodes=40, seed=1, representation="linear")
     twin = pickle.loads(pickle.dumps(run))
     ours, theirs = (ww.learn(x.env, resume=x, episodes=60).episodes.tolist() for x in (run, twin))
     assert ours == theirs

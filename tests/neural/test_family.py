@@ -167,6 +167,12 @@ def test_other_rewards_and_other_moves_lead_back_to_tiles(carts):
         assert (run.representation, run.sources, kind in kinds(run)) == ("tiles", {}, True)
 
 
+def test_reversed_controls_are_matched(carts):
+    run = ww.learn(Cart(-0.08), library=carts, steps=10, seed=0)
+    assert "matched to actions [2, 1, 0] of 'source 1'" in run.summary()
+    assert run.policy([0.0, 0.0]) == 0
+
+
 def test_noise_is_no_misfit_but_nothing_is_planned_in_it():
     random = np.random.default_rng(0)
     envs = [

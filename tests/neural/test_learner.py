@@ -198,7 +198,7 @@ def test_auto_fine_tunes_the_source_that_fits_and_last_the_latest(aimed):
 def test_a_head_start_that_disappoints_is_dropped(aimed):
     library = ww.Library()
     library.add(aimed)
-    run = ww.learn(env := Aim(paid=-1), steps=1000, library=library, seed=0)
+    run = ww.learn(env := Aim(paid=-1), steps=1000, library=library, method="last", seed=0)
     assert "disappointed" in [event.kind for event in run.events]
     assert earned(run.policy, env) > 0  # the source's policy earns -1
 
@@ -207,7 +207,7 @@ def test_networks_and_tiles_serve_each_other(aimed):
     networks, tiles = ww.Library(), ww.Library()
     networks.add(aimed)
     tiles.add(ww.learn(Aim(), steps=3000, learner="sarsa", seed=0))
-    assert ww.learn(Aim(), steps=200, library=tiles, seed=0).representation == "tiles"
+    assert ww.learn(Aim(), steps=200, library=tiles, method="last", seed=0).representation == "tiles"
     for library, learner in (networks, "sarsa"), (tiles, "neural"):
         helped, alone = (
             ww.learn(Aim(), steps=200, library=x, learner=learner, method="last", seed=0)

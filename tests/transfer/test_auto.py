@@ -156,7 +156,7 @@ def cars(order=(0, 1, 2)):
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0)])
 def test_values_carry_over_between_cars(order):
-    helped, scratch, run = steps(mountain_car(1.15), cars(order), 20)
+    helped, scratch, run = steps(mountain_car(1.15), cars(order), 20, representation="linear")
     assert helped < scratch - 40
     assert ("matched to actions [2, 1, 0]" in run.summary()) == (order != (0, 1, 2))
 
@@ -164,7 +164,7 @@ def test_values_carry_over_between_cars(order):
 def test_noisy_observations_do_not_hide_reversed_controls():
     env, random = mountain_car(1.15), np.random.default_rng(0)
     noisy = gym.wrappers.TransformObservation(env, lambda x: x + random.normal(0, [0.02, 0.0015]), None)
-    helped, scratch, _ = steps(noisy, cars((2, 1, 0)), 20)
+    helped, scratch, _ = steps(noisy, cars((2, 1, 0)), 20, representation="linear")
     assert helped < scratch - 30
 
 
@@ -187,7 +187,8 @@ class Plane(gym.Env):
 
 
 def test_tiles_recover_from_a_goal_that_moved():
-    helped, scratch, run = steps(Plane((0.1, 0.1)), library_of([Plane((0.9, 0.9))] * 2, 100), 60)
+    library = library_of([Plane((0.9, 0.9))] * 2, 100)
+    helped, scratch, run = steps(Plane((0.1, 0.1)), library, 60, representation="linear")
     assert helped < scratch / 0.8
     assert run.episodes["success"][-10:].all()
 
