@@ -34,7 +34,7 @@ class Cart(gym.Env):
 
     def step(self, action):
         self.state, self.time = self.moved(self.state, action[0] if self.real else action - 1), self.time + 1
-        reward = -abs(self.state[0] - self.place) if self.real else -1.0
+        reward = -((self.state[0] - self.place) ** 2) if self.real else -1.0
         ended = not self.real and self.state[0] > 1
         return self.state * self.unit, self.unit * reward, bool(ended), self.time == 40, {}
 
