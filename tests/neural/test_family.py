@@ -18,8 +18,8 @@ from wellworn.library.records.solutions import pack_solution, unpack_solution
 class Cart(gym.Env):
     """Push a cart past 1 in few steps, or with `real` actions keep it near `place`."""
 
-    def __init__(self, power, real=False, place=0.0, unit=1.0):
-        self.power, self.real, self.place, self.unit = power, real, place, unit
+    def __init__(self, power, real=False, place=0.0, unit=1.0, degree=2):
+        self.power, self.real, self.place, self.unit, self.degree = power, real, place, unit, degree
         self.observation_space = Box(-3 * unit, 3 * unit, (2,), np.float64)
         self.action_space = Box(-1, 1, (1,)) if real else Discrete(3)
 
@@ -34,7 +34,7 @@ class Cart(gym.Env):
 
     def step(self, action):
         self.state, self.time = self.moved(self.state, action[0] if self.real else action - 1), self.time + 1
-        reward = -((self.state[0] - self.place) ** 2) if self.real else -1.0
+        reward = -(abs(self.state[0] - self.place) ** self.degree) if self.real else -1.0
         ended = not self.real and self.state[0] > 1
         return self.state * self.unit, self.unit * reward, bool(ended), self.time == 40, {}
 
@@ -63,9 +63,8 @@ def planned(carts):
     return ww.learn(Cart(0.08), library=carts, episodes=6, seed=0)
 
 
-@pytest.fixture(scope="module")
-def holders():
-    return library_of([Cart(0.06, True, -0.5), Cart(0.1, True, 0.5)], 800)
+def holders(degree):
+    return library_of([Cart(0.06, True, -0.5, degree=degree), Cart(0.1, True, 0.5, degree=degree)], 800)
 
 
 @pytest.mark.parametrize("unit", [1.0, 1e-6])
@@ -145,15 +144,15 @@ def test_a_model_of_the_wrong_size_is_refused(planned, name):
         unpack_solution(about, {**arrays, f"foresight.{name}": arrays[f"foresight.{name}"][1:]})
 
 
-def test_real_actions_find_a_place_that_no_source_had(holders):
-    helped, alone = (ww.learn(Cart(0.08, True), library=x, episodes=8, seed=0) for x in (holders, None))
+def test_real_actions_find_a_place_that_no_source_had():
+    helped, alone = (ww.learn(Cart(0.08, True), library=x, episodes=8, seed=0) for x in (holders(2), None))
     assert helped.episodes["return"][1:].mean() > alone.episodes["return"][1:].mean() / 2
     assert helped.sources.keys() == {"source 0", "source 1"}
 
 
-def test_negated_rewards_are_used_with_their_sign(holders):
-    env = gym.wrappers.TransformReward(Cart(0.1, True, 0.5), lambda reward: -3 * reward)
-    run = ww.learn(env, library=holders, episodes=2, seed=0)
+def test_negated_rewards_are_used_with_their_sign():
+    env = gym.wrappers.TransformReward(Cart(0.1, True, 0.5, degree=1), lambda reward: -3 * reward)
+    run = ww.learn(env, library=holders(1), episodes=2, seed=0)
     [event] = [x for x in run.events if x.kind == "rescaled rewards"]
     assert float(event.text.split()[-1].rstrip(".")) == pytest.approx(-3, abs=0.3)
     assert run.policy([0.0, 0.0])[0] < -0.5

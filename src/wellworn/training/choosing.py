@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from wellworn.compiled import CompiledEnv
 from wellworn.core.matching import MAX_MATCHED_ACTIONS
 from wellworn.core.protocols import Method, Problem
 from wellworn.core.settings import Settings
@@ -13,7 +14,6 @@ from wellworn.policies.policy import NETWORK
 from wellworn.policies.table import TablePolicy
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.flat import Observations
-from wellworn.training.compiled_loop import is_compiled
 from wellworn.transfer.family_prior import modelled_sources
 
 
@@ -56,7 +56,7 @@ def networks_suit(observations: Observations, actions: Actions, sources: Sequenc
 def suits_family_model(env: Any, problem: Problem, sources: Sequence[Source]) -> bool:
     """Whether a model of the sources is worth a few seconds: states are real numbers, and steps not free."""
     actions = problem.actions
-    if is_compiled(env):
+    if isinstance(getattr(env, "unwrapped", None), CompiledEnv):
         return False
     if not actions.real.all() and not (actions.finite and actions.n <= MAX_MATCHED_ACTIONS):
         return False
