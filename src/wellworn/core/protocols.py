@@ -67,8 +67,8 @@ class HeadStart(Protocol):
     def kind(self) -> str:
         """How it holds values: "table", "tiles", "network" or "forest".
 
-        Networks have only the verbs `set_policy`, `set_experience` and `drop_prior`, and a forest has
-        `set_lessons` in place of the first.
+        Networks have only the verbs `set_policy`, `set_models`, `set_experience`, `probe` and `drop_prior`.
+        A forest has `set_lessons`, `set_experience` and `drop_prior`.
         """
 
     @property
@@ -85,7 +85,10 @@ class HeadStart(Protocol):
         """Start from these values. What the run's own steps have taught is kept, or learnt again."""
 
     def set_models(self, sources: Sequence[Source], match_actions: bool = True, judged: bool = True) -> None:
-        """Plan with these tasks' transitions too: if `judged`, as far as the run's steps bear them out."""
+        """Plan with these tasks' transitions too: if `judged`, as far as the run's steps bear them out.
+
+        Networks judge by the steps so far, so they need some, and revise only when this is called again.
+        """
 
     def set_experience(self, solution: Solution) -> None:
         """Take an earlier run of this very task as the learner's own."""
@@ -171,6 +174,7 @@ class Method:
     name: ClassVar[str] = "scratch"
     explores = False  # whether a share of the steps goes to a learner without its head start
     explorer_wait = 0  # the steps before that begins, unless the learner asks for more
+    models_family = False  # whether it gains so much on networks that tasks on tiles are moved to them
     learners: ClassVar[Mapping[str, type]] = {}  # classes that take the place of the built-in ones, by name
 
     def suits_networks(self) -> bool:

@@ -16,7 +16,7 @@ from wellworn.core.events import Event
 from wellworn.core.experience import PRIMITIVE, Transitions
 from wellworn.core.mapping import draw_map
 from wellworn.core.replay import ReplayBuffer
-from wellworn.core.solution import Solution, sample_steps, successful_traces
+from wellworn.core.solution import Solution, sample_steps, samples_for, successful_traces
 from wellworn.policies.policy import Policy
 from wellworn.policies.table import TablePolicy
 from wellworn.skills.skill import Skill
@@ -83,7 +83,7 @@ class Run:
             policy,
             self.gamma,
             self.episodes,
-            sample_steps(steps),
+            sample_steps(steps, samples_for(policy)),
             successful_traces(steps, self.episodes),
             edges,
         )

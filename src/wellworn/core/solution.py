@@ -8,10 +8,11 @@ import numpy as np
 from wellworn.arrays import Array, Floats, sampled
 from wellworn.core.counts import Edges
 from wellworn.core.experience import PRIMITIVE, Transitions
-from wellworn.policies.policy import Policy
+from wellworn.policies.policy import NETWORK, Policy
 from wellworn.policies.table import TablePolicy
 
 SAMPLES, TRACE_STATES = 2000, 2000
+NETWORK_SAMPLES = 10_000  # of a run on networks, whose steps later tasks learn from
 SAMPLE_NUMBERS, TRACE_NUMBERS = 800_000, 300_000  # which keep a stored task to a few megabytes
 
 
@@ -43,7 +44,7 @@ class Solution:
 
     def after(self, earlier: Self, has_its_model: bool) -> Self:
         """With the experience of the stored task that this one went on from."""
-        samples = sample_steps(Transitions.joined([earlier.samples, self.samples]))
+        samples = sample_steps(Transitions.joined([earlier.samples, self.samples]), samples_for(self.policy))
         unskilled = replace(earlier.traces, options=np.full(len(earlier.traces), PRIMITIVE))
         traces, edges = (
             successful_traces(Transitions.joined([unskilled, self.traces]), self.episodes),
@@ -77,6 +78,10 @@ class Source:
 def _fitting(steps: Transitions, numbers: int) -> int:
     """How many such steps that many numbers hold."""
     return max(1, numbers // (2 * steps.states.shape[1] + steps.actions[:1].size + 1))
+
+
+def samples_for(policy: Policy) -> int:
+    return NETWORK_SAMPLES if policy.kind == NETWORK else SAMPLES
 
 
 def sample_steps(steps: Transitions, most: int = SAMPLES) -> Transitions:

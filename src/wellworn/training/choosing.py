@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from wellworn.core.protocols import Method
+from wellworn.compiled import CompiledEnv
+from wellworn.core.matching import MAX_MATCHED_ACTIONS
+from wellworn.core.protocols import Method, Problem
 from wellworn.core.settings import Settings
 from wellworn.core.solution import Source
 from wellworn.errors import WellwornError
 from wellworn.policies.policy import NETWORK
+from wellworn.policies.table import TablePolicy
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.flat import Observations
+from wellworn.transfer.family_prior import modelled_sources
 
 
 def may_use_networks(settings: Settings, method: Method, grid_given: bool) -> bool:
@@ -46,3 +51,16 @@ def networks_suit(observations: Observations, actions: Actions, sources: Sequenc
     if sources:
         return any(source.policy.kind == NETWORK for source in sources)
     return bool(actions.real.all() and not observations.discrete.all())
+
+
+def suits_family_model(env: Any, problem: Problem, sources: Sequence[Source]) -> bool:
+    """Whether a model of the sources is worth a few seconds: states are real numbers, and steps not free."""
+    actions = problem.actions
+    if isinstance(getattr(env, "unwrapped", None), CompiledEnv):
+        return False
+    if not actions.real.all() and not (actions.finite and actions.n <= MAX_MATCHED_ACTIONS):
+        return False
+    return any(
+        len(x.solution.traces) and not isinstance(x.policy, TablePolicy)
+        for x in modelled_sources(sources, problem)
+    )

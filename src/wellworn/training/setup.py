@@ -24,7 +24,13 @@ from wellworn.spaces.conventions import episode_limit
 from wellworn.spaces.description import describe
 from wellworn.spaces.features import Features, choose_features, offered_features
 from wellworn.spaces.flat import Observations
-from wellworn.training.choosing import may_use_networks, networks_suit, on_grid, worth_following
+from wellworn.training.choosing import (
+    may_use_networks,
+    networks_suit,
+    on_grid,
+    suits_family_model,
+    worth_following,
+)
 from wellworn.training.imitating import Watch, may_imitate
 from wellworn.training.training import Training
 from wellworn.transfer import method_class
@@ -202,9 +208,12 @@ class Setup:
                 problem.note(Kind.NOTHING_TO_REUSE, text, timed=False)
         start: Coder | Learner | None
         chosen = self.settings.learner == "neural"
+        modelled = self.transfer.models_family and suits_family_model(self.env, problem, sources)
         if own := sources and self.transfer.own_learner(problem):
             start = own
-        elif self.networks and (chosen or networks_suit(self.observations, self.actions, sources)):
+        elif self.networks and (
+            chosen or modelled or networks_suit(self.observations, self.actions, sources)
+        ):
             start, sources = None, sources if self.resume else worth_following(sources)
         elif isinstance(self.learner, str):
             sources = list(map(on_grid, sources))
@@ -222,6 +231,8 @@ class Setup:
                 problem.note(Kind.NOTHING_TO_REUSE, text, timed=False)
                 sources = []
         training = Training(problem, self.transfer, sources, start, self.learner_seed)
+        if start is None and modelled and not (chosen or networks_suit(self.observations, self.actions, [])):
+            training.fallback = first_coder(self.observations, self.settings, None)
         training.env, training.success = self.env, self.success
         training.watch = Watch(problem, sources, self.imitation)
         training.earlier = sources[0].solution if self.resume else None

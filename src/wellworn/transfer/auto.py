@@ -16,6 +16,7 @@ from wellworn.policies.policy import FOREST, NETWORK
 from wellworn.policies.table import TablePolicy
 from wellworn.policies.tiles import TilePolicy
 from wellworn.transfer.dynamics import dynamics_of
+from wellworn.transfer.family_prior import FamilyPrior, modelled_sources
 from wellworn.transfer.fine_tuning import FineTuning
 from wellworn.transfer.ilpss import Ilpss
 from wellworn.transfer.lvq import PooledPrototypes, pooled_prototypes
@@ -32,11 +33,11 @@ LEAST_EXPLAINED = 0.1
 @dataclass
 class Auto(Method):
     """A learner that plans gets the sources' models, or prototypes where their states do not recur here.
-    Networks are fine-tuned, and a forest imitates. Any other learner gets the sources' values, or their
-    skills if they taught different stages. Tasks in other states give what their named parts allow."""
+    Networks get a model of the family, and a forest imitates. Any other learner gets the sources' values, or
+    their skills if they taught different stages. Tasks in other states give what their named parts allow."""
 
     name: ClassVar[str] = "auto"
-    explores = True
+    explores = models_family = True
     _staged = None  # the method that runs options, and its sources, where the evidence is for them
 
     match_actions: bool = True
@@ -45,7 +46,7 @@ class Auto(Method):
         if not isinstance(self.match_actions, bool | np.bool_):
             raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
         self._reused, self._orders = "", dict[str, Ints]()
-        self._values: ValuePrior | FineTuning | Widened | Guided | Ilpss | None = None
+        self._values: ValuePrior | FamilyPrior | FineTuning | Widened | Guided | Ilpss | None = None
         self._promise: Promise | None = None
         self._prototypes: PooledPrototypes | None = None
 
@@ -64,6 +65,7 @@ class Auto(Method):
                 options = Ilpss()
                 lenders = options.choose_sources(shelf, problem, random)
                 self._staged = (options, lenders) if taught_stages(lenders, options.skills, problem) else None
+                self.models_family = not self._staged  # options need tiles
             return listed
         return [x for x in [*shelf.relatives(), *listed] if len(x.solution.traces)]
 
@@ -86,7 +88,9 @@ class Auto(Method):
             self._reused, (self._values, lenders) = "skills", self._staged
             return self._values.start(learner, lenders, problem)
         if learner.kind == NETWORK:
-            self._reused, self._values = "policy", FineTuning(sources)
+            family = modelled_sources(sources, problem)
+            self._reused = "experience" if family else "policy"
+            self._values = FamilyPrior(family, self.match_actions) if family else FineTuning(sources)
             return self._values.start(learner, problem)
         if learner.plans:
             self._reused = "models"

@@ -12,7 +12,9 @@ from wellworn.learners.neural.cloning import Imitation
 from wellworn.learners.neural.inputs import Inputs
 from wellworn.learners.neural.knowledge import Knowledge, Units, shapes
 from wellworn.learners.neural.network import weight_count
+from wellworn.learners.neural.planning_policy import PlanningPolicy
 from wellworn.learners.neural.policy import NetworkPolicy
+from wellworn.library.records.foresight import pack_foresight, unpack_foresight
 from wellworn.library.records.packing import check_states, pack_skills, unpack_prototypes, unpack_skills
 from wellworn.library.records.schema import (
     FINITE,
@@ -148,6 +150,8 @@ def _pack_network(policy: NetworkPolicy) -> Packed:
     )
     arrays = known.actor, known.critics, units.centres, units.spreads
     about, named = dict(facts), dict(zip(NETWORKS, arrays, strict=True))
+    if isinstance(policy, PlanningPolicy):
+        named |= prefixed("foresight", pack_foresight(policy.foresight))
     if isinstance(policy, Imitation):
         about["imitates"] = True
         if coarse := policy.coarse:
@@ -165,6 +169,8 @@ def _unpack_network(about: Any, arrays: Arrays, features: Features, actions: Act
     ).values()
     units = Units(facts.measured_steps, centres, spreads, facts.reward_scale)
     knowledge, copy = Knowledge(actor, critics, facts.temperature, units), ImitationFacts.read(about)
+    if model := under("foresight", arrays):
+        return PlanningPolicy(features, actions, knowledge, unpack_foresight(model, observations, actions))
     if not copy.imitates:
         return NetworkPolicy(features, actions, knowledge)
     codec = CODECS[copy.coarse_kind] if copy.coarse_kind else None
