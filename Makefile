@@ -1,5 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+
+# Makes the target's venv, unless it already has a Python that will do.
+define venv
+@$(@D)/bin/python $(RECENT) 2>/dev/null && test -x $(@D)/bin/pip || { \
+	$(PYTHON) $(RECENT) || { \
+		echo "wellworn needs Python 3.11 or later, which $(PYTHON) is not. Name one, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; \
+		exit 1; }; \
+	$(PYTHON) -m venv --clear $(@D); }
+endef
 
 .PHONY: demo test test-install stable-baselines
 
@@ -22,18 +32,18 @@ stable-baselines: .venv-torch/.installed
 	.venv-torch/bin/pytest tests/stable_baselines
 	.venv-torch/bin/python benchmarks/stable_baselines.py
 
-$(BIN)/pip .venv-torch/bin/pip:
-	$(PYTHON) -m venv $(@:/bin/pip=)
-
-.venv/.installed: pyproject.toml | $(BIN)/pip
+.venv/.installed: pyproject.toml
+	$(venv)
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-.venv/.installed-test: pyproject.toml | $(BIN)/pip
+.venv/.installed-test: pyproject.toml
+	$(venv)
 	$(BIN)/python -m pip install --quiet --editable ".[test]"
 	touch $@
 
-.venv-torch/.installed: pyproject.toml | .venv-torch/bin/pip
+.venv-torch/.installed: pyproject.toml
+	$(venv)
 	.venv-torch/bin/python -m pip install --quiet torch==2.13.0
 	.venv-torch/bin/python -m pip install --quiet --editable ".[dask,mujoco]" stable-baselines3 sb3-contrib pytest
 	touch $@

@@ -152,6 +152,7 @@ def test_a_fixed_reset_does_not_fix_the_noise(env_id, parameters):
 
 
 def test_a_copy_keeps_what_was_set_on_an_env_that_pickles_only_its_arguments():
+    pytest.importorskip("Box2D")
     envs = [gym.make("LunarLander-v3"), gym.make("LunarLander-v3")]
     envs[1].reset(seed=0)
     envs[1].unwrapped.gravity = -3.0
@@ -202,6 +203,8 @@ def test_an_env_that_cannot_be_copied_needs_a_factory():
     ],
 )
 def test_equal_envs_have_equal_digests(env_id):
+    if env_id == "LunarLander-v3":
+        pytest.importorskip("Box2D")
     first, second = map(task_digest, resolve([env_id, env_id]).values())
     assert first == second
 

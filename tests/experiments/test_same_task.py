@@ -25,6 +25,7 @@ def walker(gravity):
 
 
 def test_gravity_that_a_copy_would_lose_is_refused_and_a_function_keeps_it():
+    pytest.importorskip("Box2D")
     with pytest.raises(ww.WellwornError, match=r"'task 1' cannot be copied as it is .* Pass a function"):
         resolve([walker(-10), walker(-3)])
     makers = resolve(walker, [-10, -3]).values()

@@ -1,3 +1,4 @@
+import errno
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import numba
 import pytest
 from library.stored import NOBODY, exit_code, started
 
+from wellworn import WellwornError
 from wellworn.kernels import jit
 
 NEAREST = (
@@ -55,6 +57,37 @@ def test_a_cache_that_was_made_read_only_is_not_used(monkeypatch):
 
     monkeypatch.setattr(jit, "_source_digest", lambda: "0" * 16)  # another user may not read the source
     assert exit_code(started(work)) == 0
+
+
+def double(number):
+    return 2 * number
+
+
+@pytest.mark.parametrize(("ending", "kept"), [("nbi", 0), ("nbi", 30), ("nbc", 0), ("nbc", 200)])
+def test_a_cache_file_that_was_cut_short_is_written_again(tmp_path, monkeypatch, ending, kept):
+    monkeypatch.setattr(jit, "cache_folder", lambda: tmp_path)
+    jit.kernel(double)(1)
+    [file] = tmp_path.rglob(f"*.{ending}")
+    os.truncate(file, kept)
+    mending, later = jit.kernel(double), jit.kernel(double)
+    assert (mending(2), later(3)) == (4, 6)
+    assert (len(mending.stats.cache_hits), len(later.stats.cache_hits)) == (0, 1)
+
+
+def test_it_runs_when_the_caches_disk_is_full(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(jit, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(os, "replace", full)
+    assert jit.kernel(double)(2) == 4
+    assert not list(tmp_path.rglob("*.nb*"))
+
+
+def test_turning_the_compiler_off_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    with pytest.raises(WellwornError, match=r"NUMBA_DISABLE_JIT .* Unset it"):
+        jit.kernel(double)
 
 
 def test_the_cache_follows_constants_that_kernels_import(tmp_path, monkeypatch):

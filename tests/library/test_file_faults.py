@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -222,7 +222,7 @@ def test_a_damaged_task_can_be_removed(tmp_path):
         "DELETE FROM arrays WHERE rowid = (SELECT max(rowid) FROM arrays WHERE name='table')",
     )
     library = ww.Library(tmp_path / "file")
-    with pytest.raises(ww.WellwornError, match="array of 'room 2' is missing"):
+    with pytest.raises(ww.WellwornError, match=r"array of 'room 2' is missing.*library.remove\('room 2'\)"):
         library.add(solved(3))
     library.remove("room 2")
     Libraries().grow(library.path, 3)
@@ -306,6 +306,22 @@ def test_a_path_that_cannot_be_a_library_is_refused(bad, tmp_path, monkeypatch):
     with pytest.raises(ww.WellwornError):
         ww.Library(bad)
     assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("code", [sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR_RDLOCK], ids=["ENOLCK", "ENOSYS"])
+def test_a_file_system_without_locks_is_named_at_once(kind, path, code, monkeypatch):
+    class Lockless(sqlite3.Connection):
+        def execute(self, *_):
+            error = sqlite3.OperationalError("database is locked")
+            error.sqlite_errorcode = code
+            raise error
+
+    before = folder_bytes(path.parent)
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Lockless))
+    monkeypatch.setattr("wellworn.store.database.WAIT_SECONDS", 5)
+    with pytest.raises(ww.WellwornError, match=r"gives no locks.* local disk"):
+        kind.look(path)
+    assert folder_bytes(path.parent) == before
 
 
 def test_ctrl_c_ends_the_wait_for_a_lock(tmp_path):

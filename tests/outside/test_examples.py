@@ -9,6 +9,8 @@ SCRIPTS = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
 def test_an_example_fills_its_library(script, monkeypatch, capsys):
+    if script.stem == "lunar_lander":
+        pytest.importorskip("Box2D")
     monkeypatch.setattr(sys, "argv", [str(script), "4"])
     names = runpy.run_path(str(script), run_name="__main__")
     tasks, printed = names["library"].tasks, capsys.readouterr().out

@@ -1,3 +1,5 @@
+import errno
+import socket
 import time
 
 import gymnasium as gym
@@ -39,6 +41,24 @@ def test_the_client_sends_the_recorded_datagrams_and_reads_the_answers():
         ours.close()
     assert ours.cycle == 4
     assert server.heard == [(line["client"], line["data"]) for line in script if line["dir"] == "send"]
+
+
+def test_the_client_gives_no_address_once_connected_as_macos_demands(monkeypatch):
+    class Strict(socket.socket):
+        joined = False
+
+        def connect(self, address):
+            super().connect(address)
+            self.joined = True
+
+        def sendto(self, *arguments):
+            if self.joined:
+                raise OSError(errno.EISCONN, "Socket is already connected")
+            return super().sendto(*arguments)
+
+    monkeypatch.setattr(socket, "socket", Strict)
+    with StandIn() as server, drill_on(server) as env:
+        assert_plays_like_the_simulator(env, 0)
 
 
 def test_the_drill_is_the_same_on_a_server():

@@ -14,6 +14,9 @@ from typing import Any, TypeVar
 import numba
 from platformdirs import user_cache_path
 
+from wellworn.errors import WellwornError
+from wellworn.kernels.cache import OptionalCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"nogil": True, "error_model": "numpy"}
 KEPT_FOLDERS, KEPT_SECONDS = 4, 24 * 3600  # a cache stays if it is among the latest used, or was used lately
@@ -63,11 +66,18 @@ def _remove_disused(root: Path) -> None:
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first call, without the GIL, and keep the result on disk."""
+    if numba.config.DISABLE_JIT:
+        raise WellwornError(
+            "NUMBA_DISABLE_JIT is set, but wellworn's learners exist only as compiled code. Unset it."
+        )
     folder, users_folder = cache_folder(), numba.config.CACHE_DIR
     # Numba reads the setting as it decorates, so the user's own functions are not affected.
     numba.config.CACHE_DIR = str(folder)
     try:
-        return numba.njit(cache=folder is not None, **OPTIONS, **options)(function)
+        compiled = numba.njit(**OPTIONS, **options)(function)
+        if folder is not None:
+            compiled._cache = OptionalCache(function)  # where cache=True puts Numba's own
+        return compiled
     finally:
         numba.config.CACHE_DIR = users_folder
 

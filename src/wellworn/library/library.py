@@ -20,7 +20,7 @@ from wellworn.spaces.description import Description
 from wellworn.spaces.features import Features, choose_features
 from wellworn.store import Format, Store
 
-FORMAT = Format("library", application_id=int.from_bytes(b"WWLB"), version=2)
+FORMAT = Format("library", application_id=int.from_bytes(b"WWLB"), version=2, removable="task")
 
 
 class Library(Imports):

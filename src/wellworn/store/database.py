@@ -29,6 +29,7 @@ _REMEDIES = {
     sqlite3.SQLITE_CANTOPEN: "Check that the file and its folder are there, and that you may use them",
     sqlite3.SQLITE_BUSY: "Another program keeps it locked: end that program",
 }
+_LOCK_FAULTS = (sqlite3.SQLITE_IOERR_LOCK, sqlite3.SQLITE_IOERR_RDLOCK, sqlite3.SQLITE_IOERR_UNLOCK)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Format:
     name: str  # as messages call such a file
     application_id: int
     version: int
+    removable: str = ""  # the kind of record that a user can remove by its name
 
 
 class Database:
@@ -117,8 +119,16 @@ class Database:
             f"{self} is not a wellworn {self.format.name}. Check the path, or choose a new file."
         )
 
-    def damaged(self, cause: object) -> WellwornError:
-        return WellwornError(f"{self} is damaged or was altered: {cause}. Restore it from a copy.")
+    def damaged(self, cause: object, other_remedy: str = "") -> WellwornError:
+        return WellwornError(
+            f"{self} is damaged or was altered: {cause}. Restore it from a copy{other_remedy}."
+        )
+
+    def _lockless(self) -> WellwornError:
+        return WellwornError(
+            f"{self} is on a file system that gives no locks, without which a {self.format.name} is not "
+            "safe. Keep it on a local disk, or have that file system mounted with locks."
+        )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -127,6 +137,8 @@ class Database:
         except OSError as error:
             raise WellwornError(f"{self} cannot be read: {error}. Mend that, then try again.") from None
         except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite's message may quote a damaged byte
+            if _code(error) in _LOCK_FAULTS:
+                raise self._lockless() from None
             code = _code(error) & 0xFF
             if code == sqlite3.SQLITE_NOTADB:
                 raise self._foreign() from None
@@ -143,13 +155,16 @@ class Database:
 
     def _execute(self, statement: str, *values: Any) -> list[Any]:
         assert self._connection
-        deadline = time.monotonic() + WAIT_SECONDS
+        deadline, probed = time.monotonic() + WAIT_SECONDS, False
         while True:
             try:
                 return self._connection.execute(statement, values).fetchall()
             except sqlite3.OperationalError as error:
                 if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise
+            if not probed and self.file and _lacks_locks(self.file.parent):
+                raise self._lockless()
+            probed = True
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[bool]:
@@ -219,6 +234,19 @@ def _connect(file: Path, parameters: str) -> sqlite3.Connection:
     # Slashes are escaped too, or SQLite would refuse the server of a Windows share as the URI's host.
     address = f"file:{quote(os.fsencode(file), safe='')}?{parameters}"
     return sqlite3.connect(address, timeout=PATIENCE_SECONDS, uri=True, isolation_level=None)
+
+
+def _lacks_locks(folder: Path) -> bool:
+    """SQLite reports a refused lock as another program's. So try a file that no other program knows."""
+    try:
+        with (
+            TemporaryDirectory(prefix=".wellworn-", dir=folder) as private,
+            closing(_connect(Path(private, "probe"), "mode=rwc")) as probe,
+        ):
+            probe.execute("PRAGMA schema_version")
+    except (OSError, sqlite3.Error) as error:
+        return _code(error) == sqlite3.SQLITE_BUSY
+    return False
 
 
 def _code(error: Exception) -> int:

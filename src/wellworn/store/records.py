@@ -166,7 +166,7 @@ class Store:
                 return None
             rows = self._db.rows("SELECT contents FROM records WHERE id=?", entry[0])
         if not rows or not _matches(entry[1], rows[0][0]):
-            raise self.damaged(f"the record {name!r} is missing or fails its checksum")
+            raise self._damaged_record(name, f"the record {name!r} is missing or fails its checksum")
         with self.decoding(name):
             return Record(kind, name, entry[1], *_parsed(rows[0][0]))
 
@@ -192,7 +192,9 @@ class Store:
                 self._db.rows(f"SELECT name, data FROM arrays WHERE record=?{which}", entry[0], *only or ())
             )
         if not all(_matches(record.array_checksums.get(name), data.get(name)) for name in names):
-            raise self.damaged(f"an array of {record.name!r} is missing or fails its checksum")
+            raise self._damaged_record(
+                record.name, f"an array of {record.name!r} is missing or fails its checksum"
+            )
         with self.decoding(record.name):
             return {name: blobs.decode(data[name]) for name in names}
 
@@ -208,7 +210,12 @@ class Store:
         try:
             yield
         except _SENSELESS as error:
-            raise self.damaged(f"{name!r} cannot be read ({error!r:.200})") from error
+            raise self._damaged_record(name, f"{name!r} cannot be read ({error!r:.200})") from error
+
+    def _damaged_record(self, name: str, cause: str) -> WellwornError:
+        format = self._db.format
+        remedy = f", or give up that {format.removable} and keep the rest: {format.name}.remove({name!r})"
+        return self.damaged(cause, remedy if name in self._catalogue.get(format.removable, ()) else "")
 
 
 def _dumped(contents: Any) -> bytes:

@@ -36,6 +36,7 @@ class Channel:
                 f"host={host!r} is not usable ({error}): give the server's address."
             ) from error
         self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._connected = False
         self.socket.bind(("127.0.0.1" if ip_address(self.address[0]).is_loopback else "", 0))
 
     def introduce(self, message: str, answer: str) -> str:
@@ -43,11 +44,16 @@ class Channel:
         self.send(message)
         reply, self.address = self._receive(answer)
         self.socket.connect(self.address)
+        self._connected = True
         return reply
 
     def send(self, message: str) -> None:
+        data = message.encode() + b"\0"
         try:
-            self.socket.sendto(message.encode() + b"\0", self.address)
+            if self._connected:  # macOS then refuses an address
+                self.socket.send(data)
+            else:
+                self.socket.sendto(data, self.address)
         except OSError as error:
             raise self._gone(error) from error
 
