@@ -6,7 +6,11 @@ import pytest
 
 import wellworn as ww
 from wellworn.core.rollouts import play
+from wellworn.library.imports.recordings import as_episodes, tabulate
+from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import Reader
+from wellworn.spaces.description import describe
+from wellworn.spaces.flat import Observations
 
 
 def rock(observation):
@@ -93,6 +97,25 @@ def test_a_policy_with_one_negative_return_still_succeeds():
     task = library.add_policy(best_actions(env).__getitem__, env, episodes=5)
     assert task.episodes[["return", "success"]].tolist() == [(-13, True)] * 5
     assert library.skills
+
+
+@pytest.mark.parametrize(("player", "successes"), [("constant", 0), ("random", 0), ("braking", 5)])
+def test_the_better_half_of_a_log_is_no_success_if_its_actions_ignore_the_states(player, successes):
+    env, random = gym.make("Pendulum-v1"), np.random.default_rng(0)
+    policy = {
+        "constant": lambda _: [1.0],
+        "random": lambda _: random.uniform(-2, 2, 1),
+        "braking": lambda x: np.clip(-x[2:], -2, 2),
+    }[player]
+    spaces = Observations(describe(env.observation_space)), Actions(describe(env.action_space))
+    assert tabulate(as_episodes(logs(env, policy, 10)), *spaces, None)[1]["success"].sum() == successes
+
+
+def test_random_play_still_succeeds_where_it_won_a_prize():
+    env, random = gym.make("FrozenLake-v1", desc=["SF", "HG"]), np.random.default_rng(0)
+    episodes = ww.Library().add_episodes(logs(env, lambda _: int(random.integers(4)), 100), env=env).episodes
+    assert episodes["success"].tolist() == (episodes["return"] == 1).tolist()
+    assert episodes["success"].any()
 
 
 def test_a_policy_no_better_than_chance_lends_nothing_unless_its_owner_says_so():

@@ -1,8 +1,10 @@
 """Actions of any supported space: as flat vectors of numbers, and as indices into a list of them all."""
 
 import math
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cached_property, reduce
 from itertools import product
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -108,17 +110,50 @@ class Actions(FlatSpace):
         return WellwornError(f"The action {value!r:.200} is outside {self}. Give actions from that space.")
 
     def mask(self, mask: Any) -> Array:
-        """One flag for each listed action. A mask may also give each dimension's own flags: in a tuple, as
-        in Gymnasium, or laid end to end, as in sb3-contrib."""
-        if isinstance(mask, tuple) and [np.size(part) for part in mask] == self.sizes:
-            parts = list(mask)
-        elif np.size(mask) == sum(self.sizes) != self.n:
-            parts = np.split(np.ravel(mask), np.cumsum(self.sizes)[:-1])
-        elif np.size(mask) == self.n:
-            return np.ravel(mask) != 0
-        else:
+        """One flag for each listed action. A mask may also give each dimension's own flags: as Gymnasium's
+        `sample` takes them, or laid end to end, as in sb3-contrib."""
+        try:
+            if not self._is_by_part(mask):
+                flags = np.ravel(mask).astype(float) != 0
+                if len(flags) == self.n:
+                    return flags
+                parts = np.split(flags, np.cumsum(self.sizes)[:-1])
+            elif isinstance(mask, tuple) and [np.shape(x) for x in _unnested(mask)] == self._shapes:
+                parts = list(_unnested(mask))
+            else:
+                parts = list(self._flags_by_dimension(mask))
+        except (LookupError, TypeError, ValueError):
+            parts = []
+        if list(map(np.shape, parts)) != self._shapes:
             raise WellwornError(
                 f"The action mask {mask!r:.200} does not fit {self}. Give one 0 or 1 for each of the "
                 f"{self.n} actions."
             )
         return np.ravel(np.prod(np.meshgrid(*parts, indexing="ij"), axis=0)) != 0
+
+    @cached_property
+    def _shapes(self) -> list[tuple[int]]:
+        return [(size,) for size in self.sizes]
+
+    def _is_by_part(self, mask: Any) -> bool:
+        if isinstance(mask, np.ndarray):
+            return self.space["kind"] == "MultiBinary" and mask.size == self.width
+        return isinstance(mask, Mapping) or (isinstance(mask, tuple) and not np.isscalar(mask[0]))
+
+    def _flags_by_dimension(self, mask: Any) -> Iterator[Any]:
+        for leaf in self._leaves:
+            own = reduce(getitem, leaf.path, mask)
+            if own is None:  # a Box takes no other mask
+                yield from map(np.ones, self.sizes[leaf.columns])
+            elif leaf.space["kind"] == "MultiBinary":  # 0 and 1 force that value, and 2 leaves the choice
+                yield from ([bit != 1, bit != 0] for bit in np.ravel(own))
+            else:
+                yield from _unnested(own)
+
+
+def _unnested(mask: Any) -> Iterator[Any]:
+    if isinstance(mask, tuple) and not np.isscalar(mask[0]):
+        for part in mask:
+            yield from _unnested(part)
+    else:
+        yield mask

@@ -17,6 +17,11 @@ Info = dict[str, Any]
 DEFAULT_EPISODE_LIMIT = 10_000  # for an env that has no time limit
 MASK = "action_mask"  # in the info (Gymnasium), or in the info or a Dict observation (PettingZoo)
 SUCCESS_KEYS = ("is_success", "success")  # Gymnasium-Robotics' and Stable-Baselines3's; Meta-World's
+# In logs: as Minari, Gymnasium and D4RL name the two ways in which an episode ends.
+TERMINATION_KEYS = ("terminations", "terminated", "terminals")
+TRUNCATION_KEYS = ("truncations", "truncated", "timeouts")
+# The old Gym API and Stable-Baselines3 have one flag for both, and tell a time limit in the info.
+DONE_KEYS, TIMED_OUT = ("dones", "done"), "TimeLimit.truncated"
 
 
 def mask_in(observation: Any, info: Mapping[str, Any] | None) -> Any:
@@ -42,10 +47,17 @@ def no_action_allowed() -> WellwornError:
 
 def success_in(info: Mapping[str, Any]) -> bool | None:
     """Whether this step reports a success, or None if it does not say. One such step makes an episode one."""
+    said = None
     for key in SUCCESS_KEYS:
-        if key in info:
-            return bool(info[key])
-    return None
+        if (flag := info.get(key)) is not None:
+            try:
+                said = said or bool(flag > 0)  # so NaN, which some give until the end, is no success
+            except (TypeError, ValueError):
+                raise WellwornError(
+                    f"info[{key!r}] is {flag!r:.200}, which is not one flag, so it cannot tell a success. "
+                    "Make it True or False, or give it another name."
+                ) from None
+    return said
 
 
 def time_limit(env: Any) -> int | None:
@@ -99,6 +111,22 @@ def mask_method(env: Any, actions: Actions) -> Callable[[], Any] | None:
     return (lambda: tuple(np.split(np.ravel(own()), ends))) if len(ends) else own
 
 
+class ActionWatch:
+    """Some envs, such as highway-env's, make their spaces anew at each reset."""
+
+    def __init__(self, env: Any) -> None:
+        self.env, self._space = env, env.action_space
+
+    def check(self) -> None:
+        """After a reset."""
+        if (space := self.env.action_space) is not self._space and space != self._space:
+            raise WellwornError(
+                f"The env's actions changed from {self._space} to {space} at a reset. If they settle at the "
+                "first, reset the env once before you take its spaces or wrap it. If they keep changing, "
+                'declare them all, and give the allowed ones as info["action_mask"].'
+            )
+
+
 class Reader:
     """An env's `reset` and `step`, with any mask from `action_masks()` put into the info."""
 
@@ -111,7 +139,7 @@ class Reader:
             for x in inspect.signature(env.reset).parameters.values()
         ):
             raise old_gym("The env's reset takes no seed")
-        self.env, self._options = env, reset_options
+        self.env, self.options = env, reset_options
         self._masks: Callable[[], Any] | None = None
         self.step: Callable[[Any], Any] = env.step
 
@@ -121,8 +149,8 @@ class Reader:
 
     def reset(self, seed: int | None = None) -> tuple[Any, Info]:
         keywords: Info = {} if seed is None else {"seed": seed}
-        if self._options is not None:
-            keywords["options"] = dict(self._options)  # some envs take entries out
+        if self.options is not None:
+            keywords["options"] = dict(self.options)  # some envs take entries out
         result = self.env.reset(**keywords)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             raise old_gym("The env's reset returned no (observation, info) pair")

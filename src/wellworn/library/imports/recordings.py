@@ -9,13 +9,15 @@ import gymnasium as gym
 import numpy as np
 
 from wellworn.arrays import Array, Floats
-from wellworn.core.experience import PRIMITIVE, Episode, Transitions, episode_table, rank_by_return
+from wellworn.core.experience import PRIMITIVE, Episode, Transitions, episode_table
 from wellworn.core.rollouts import reported_success
 from wellworn.errors import WellwornError
 from wellworn.library.imports.imitation import Advised
+from wellworn.library.imports.labelling import likely_successes
+from wellworn.library.imports.logs import endings, is_flat, part, split, step_infos
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import SUCCESS_KEYS
-from wellworn.spaces.description import Description, describe, spelled
+from wellworn.spaces.description import Description, describe, parts_of, spelled
 from wellworn.spaces.flat import Observations
 
 MAX_STEPS = 1_000_000
@@ -29,12 +31,16 @@ class Played(Episode):
 
 def as_episodes(recordings: Iterable[Any]) -> list[Episode]:
     """From mappings, objects or tuples with observations, actions and rewards, and perhaps endings."""
+    if is_flat(recordings):
+        recordings = [recordings]
     if isinstance(recordings, Mapping | str) or not isinstance(recordings, Iterable):
         raise WellwornError(
             f"{recordings!r:.100} is not a list of episodes. Put even a single one in a list."
         )
     episodes, steps = [], 0
-    for index, recording in enumerate(recordings):
+    for index, recording in enumerate(
+        x for log in recordings for x in (split(log) if is_flat(log) else [log])
+    ):
         episodes.append(_as_episode(index, recording))
         if (steps := steps + len(episodes[-1].rewards)) > MAX_STEPS:
             raise WellwornError(
@@ -48,77 +54,57 @@ def as_episodes(recordings: Iterable[Any]) -> list[Episode]:
 def _as_episode(index: int, recording: Any) -> Episode:
     if isinstance(recording, tuple | list) and not hasattr(recording, "_fields"):
         recording = dict(zip(_PARTS, recording, strict=False))
-
-    def part(*names: str) -> Any:
-        values = (
-            recording.get(x) if isinstance(recording, Mapping) else getattr(recording, x, None) for x in names
-        )
-        return next((value for value in values if value is not None), None)
-
-    if missing := [name for name in _PARTS[:3] if part(name) is None]:
+    if missing := [name for name in _PARTS[:3] if part(recording, name) is None]:
         raise WellwornError(
             f"Episode {index} has no {missing[0]}. Give each observations, actions and rewards."
         )
+    actions: Any
+    observations, actions, rewards = (part(recording, name) for name in _PARTS[:3])
     try:
-        rewards = np.asarray(part("rewards"), float).ravel()
-        actions = part("actions")[:]
+        rewards = np.asarray(rewards, float).ravel()
+        actions = actions if isinstance(actions, Mapping) else actions[:]
     except (KeyError, TypeError, ValueError) as error:
         raise WellwornError(
             f"Episode {index} has actions or rewards that are no arrays ({error}). Correct it."
         ) from None
-    if not len(rewards) or len(actions) != len(rewards) or not np.isfinite(rewards).all():
+    by_part = isinstance(actions, Mapping | tuple)  # these are counted once their space is known
+    if not len(rewards) or not (by_part or len(actions) == len(rewards)) or not np.isfinite(rewards).all():
         raise WellwornError(
             f"Episode {index} has {len(actions)} actions and {np.isfinite(rewards).sum()} finite rewards. "
             "It needs at least one action, and a reward for each that is not NaN or infinite."
         )
-    terminated, truncated = (
-        part(*names) for names in (("terminations", "terminated"), ("truncations", "truncated"))
-    )
+    infos = step_infos(recording, len(rewards))
+    terminated, truncated = endings(recording, infos, len(rewards))
     for flags in terminated, truncated:
-        if flags is not None and len(early := np.flatnonzero(np.ravel(flags)[:-1])):
+        if flags is not None and len(early := np.flatnonzero(flags[:-1])):
             raise WellwornError(
                 f"Episode {index} ends after action {early[0]}, and then goes on. "
                 "Split the log there, and give one episode for each part."
             )
-    cut = truncated is not None and _last(truncated)
-    infos = _infos(part(*SUCCESS_KEYS), part("infos", "info"))
-    ended = not cut if terminated is None else _last(terminated)
-    episode = Episode(part("observations"), actions, rewards.tolist(), ended, cut or not ended, infos)
+    if (success := part(recording, *SUCCESS_KEYS)) is not None:
+        _label(infos, success)
+    cut = truncated is not None and bool(truncated[-1])
+    ended = not cut if terminated is None else bool(terminated[-1])
+    episode = Episode(observations, actions, rewards.tolist(), ended, cut or not ended, infos)
     return recording if isinstance(recording, Played) else episode
 
 
-def _infos(success: Any, infos: Any) -> list[dict[str, Any]]:
-    """The recorded infos, of which Minari keeps one with an array for each key, and any word on success."""
-    infos = infos if isinstance(infos, list | tuple) else [infos]
-    infos = [dict(info) for info in infos if isinstance(info, Mapping)]
+def _label(infos: list[dict[str, Any]], success: Any) -> None:
+    """The episode's own label overrules what its infos say."""
     for info in infos:
-        reports = {key: info.pop(key) for key in SUCCESS_KEYS if key in info}
-        if success is None:
-            info.update({key: bool(np.any(flags)) for key, flags in reports.items()})
-    if success is not None:
-        infos = infos or [{}]
-        infos[-1][SUCCESS_KEYS[0]] = bool(np.any(success))
-    return infos
+        for key in SUCCESS_KEYS:
+            info.pop(key, None)
+    infos[-1][SUCCESS_KEYS[0]] = bool(np.any(success))
 
 
-def _last(flags: Any) -> bool:
-    return bool(np.ravel(flags)[-1:].any())
-
-
-def _by_step(space: Description, observations: Any) -> Any:
+def _by_step(space: Description, values: Any) -> Any:
     """Minari keeps a Dict or a Tuple as one array for each part."""
-    if space["kind"] == "Dict" and isinstance(observations, Mapping):
-        parts = [
-            _by_step(part, observations[key]) for key, part in zip(space["keys"], space["parts"], strict=True)
-        ]
-        return [dict(zip(space["keys"], values, strict=True)) for values in zip(*parts, strict=True)]
-    if (
-        space["kind"] == "Tuple"
-        and isinstance(observations, tuple)
-        and len(observations) == len(space["parts"])
-    ):
-        return list(zip(*map(_by_step, space["parts"], observations), strict=True))
-    return observations
+    if space["kind"] == "Dict" and isinstance(values, Mapping):
+        parts = {key: _by_step(own, values[key]) for key, own in parts_of(space)}
+        return [dict(zip(parts, step, strict=True)) for step in zip(*parts.values(), strict=True)]
+    if space["kind"] == "Tuple" and isinstance(values, tuple) and len(values) == len(space["parts"]):
+        return list(zip(*map(_by_step, space["parts"], values), strict=True))
+    return values
 
 
 def spaces_of(
@@ -141,6 +127,11 @@ def spaces_of(
         )
     for observations, actions in candidates.values():
         observation_space, action_space = observation_space or observations, action_space or actions
+    for index, episode in enumerate(episodes):
+        if isinstance(episode.actions, Mapping) and (action_space is None or action_space["kind"] != "Dict"):
+            raise WellwornError(
+                f"Episode {index} has actions in named parts. Pass their Dict as action_space=."
+            )
     with suppress(ValueError):  # ragged arrays show no space
         if observation_space is None and (seen := np.asarray(episodes[0].observations)).dtype.kind == "f":
             observation_space = describe(gym.spaces.Box(-np.inf, np.inf, seen.shape[1:]))
@@ -165,17 +156,16 @@ def tabulate(
     for index, episode in enumerate(episodes):
         try:
             episode.observations = _by_step(observations.space, episode.observations)
+            episode.actions = _by_step(actions.space, episode.actions)
             parts.append(_steps(index, episode, observations.flatten(episode.observations), actions))
         except (WellwornError, LookupError, TypeError, ValueError) as error:
             raise WellwornError(f"Episode {index} cannot be imported: {error}") from None
     lengths, returns = ([episode[name] for episode in episodes] for name in ("steps", "return"))
-    reports = list(map(reported_success, episodes))
+    reports = [bool(success(x)) if success else reported_success(x) for x in episodes]
     table = episode_table(lengths, returns, list(map(bool, reports)))
-    if success:
-        table["success"] = [bool(success(episode)) for episode in episodes]
-    elif all(report is None for report in reports):
-        table["success"] = rank_by_return(table["return"])
     steps = Transitions.joined(parts)
+    if all(report is None for report in reports):
+        table["success"] = likely_successes(steps, table["return"], actions)
     advice = [action for episode in episodes if isinstance(episode, Played) for action in episode.advice]
     if advice:
         steps = Advised(**steps.columns(), advice=actions.encode(advice))
@@ -184,6 +174,8 @@ def tabulate(
 
 def _steps(index: int, episode: Episode, states: Floats, actions: Actions) -> Transitions:
     count = len(episode.rewards)
+    if len(episode.actions) != count:
+        raise WellwornError(f"its actions are not one from {actions} for each of its {count} rewards.")
     if len(states) != count + 1:
         raise WellwornError(
             f"it has {len(states)} observations for {count} actions. Give {count + 1}: the one from reset, "
