@@ -52,3 +52,13 @@ def optimal_values(probability, next_state, reward, terminated, gamma):
     for _ in range(2000):
         q = (probability * (reward + gamma * ~terminated * q.max(axis=1)[next_state])).sum(axis=2)
     return q
+
+
+def driven(agent, env, episodes):
+    """The run of an agent that a user's own loop steps."""
+    for _ in range(episodes):
+        (observation, info), over = env.reset(), False
+        while not over:
+            observation, *outcome, info = env.step(agent.act(observation, info))
+            over = agent.observe(observation, *outcome, info)
+    return agent.run()

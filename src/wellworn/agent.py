@@ -17,7 +17,17 @@ from wellworn.core.run import Run
 from wellworn.errors import WellwornError, check_functions
 from wellworn.learners.linear.stepping import BAD, RESET
 from wellworn.library import Library, Task
-from wellworn.spaces.conventions import MASK, SUCCESS_KEYS, as_reward, mask_in, no_action_allowed, success_in
+from wellworn.spaces.conventions import (
+    MASK,
+    SUCCESS_KEYS,
+    ActionWatch,
+    as_reward,
+    mask_in,
+    mask_method,
+    no_action_allowed,
+    success_in,
+)
+from wellworn.spaces.statistics import check_steady
 from wellworn.training.outside import record_only
 from wellworn.training.setup import DEFAULT_GAMMA, Setup
 from wellworn.training.training import Training
@@ -29,8 +39,8 @@ _NOTHING = object()
 class Agent:
     """Call `act` with each observation, step the env yourself, and pass what it returned to `observe`.
 
-    The keywords are those of `learn`, less the ones about its loop. `env` is only read, for its time limit
-    and its names for features. Without it or `max_episode_steps`, no episode is ever cut.
+    The keywords are those of `learn`, less the ones about its loop. `env` is only read: for its time limit,
+    `action_masks()` and names for features. Without it or `max_episode_steps`, no episode is ever cut.
     """
 
     def __init__(
@@ -62,6 +72,9 @@ class Agent:
             raise WellwornError(
                 "An Agent is made from two spaces. Pass env.observation_space, env.action_space."
             )
+        if library is not None or isinstance(resume, Task):
+            check_steady(env)
+        self._watch = ActionWatch(env) if hasattr(env, "action_space") else None
         self.setup = setup = Setup(
             *(observation_space, action_space, env, library, method, learner, gamma, success, features, seed),
             *(action_grid, max_episode_steps, resume, sources, settings),
@@ -82,12 +95,13 @@ class Agent:
         self._write, self._mask = step.observations.writer(step.numbers), step.numbers[step.width :]
         self._mask_shape = self._mask.shape
         self._masked, self._mask_inside = step.masked, MASK in step.observations.space.get("keys", ())
+        self._ask_mask = mask_method(self.setup.env, self.buffer.actions)
         if self.training:
             self._actor = self.training.actor
             self._advance, self._decode = self._actor.stepper()
 
     def __getstate__(self) -> dict[str, Any]:
-        connections = "_write", "_mask", "_advance", "_decode", "_seen", "_actor"
+        connections = "_write", "_mask", "_ask_mask", "_advance", "_decode", "_seen", "_actor"
         return {name: value for name, value in vars(self).items() if name not in connections}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -117,8 +131,9 @@ class Agent:
         given = None
         if info:
             given = info.get(MASK)
-            if _IS_SUCCESS in info or _SUCCESS in info:
-                flags |= SUCCESS * bool(success_in(info))
+            speaks = (_IS_SUCCESS in info or _SUCCESS in info) and not self._success
+            if speaks and (said := success_in(info)) is not None:
+                flags |= SUCCESS * said
                 self.training.reports_success = True  # type: ignore[union-attr]
         if self._masked and getattr(given, "shape", None) == self._mask_shape:
             self._mask[...] = given
@@ -188,6 +203,8 @@ class Agent:
         return bool((step.observations.flatten([observation])[0] == step.state).all())
 
     def _start_episode(self, observation: Any, info: dict[str, Any] | None) -> None:
+        if self._watch:
+            self._watch.check()
         self._write(observation)
         if self._next != RESET:
             self._next = RESET
@@ -214,7 +231,9 @@ class Agent:
         self._connect()
 
     def _read_mask(self, observation: Any, info: dict[str, Any] | None) -> None:
-        if (mask := mask_in(observation, info)) is None:
+        if (mask := mask_in(observation, info)) is None and self._ask_mask:
+            mask = self._ask_mask()
+        if mask is None:
             self._mask[:] = 1
             return
         plain = getattr(mask, "shape", None) == self._mask_shape

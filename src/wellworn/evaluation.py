@@ -1,6 +1,7 @@
 """`evaluate`: what a fixed policy earns on an env, and how sure that figure is."""
 
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -9,10 +10,12 @@ import numpy as np
 
 from wellworn.arrays import Floats, Ints
 from wellworn.core.estimates import Estimate, mean_interval
-from wellworn.core.rollouts import decider, play, reader_of, reported_success
+from wellworn.core.rollouts import after_reset, decider, play_from, reader_of, reported_success
 from wellworn.errors import WellwornError, whole_number
+from wellworn.policies.policy import Actor
 from wellworn.progress import progress
 from wellworn.spaces.conventions import episode_limit, time_limit
+from wellworn.spaces.statistics import check_steady_observations, check_steady_rewards
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,13 +62,16 @@ def evaluate(
     own time limit, or else 10,000.
     """
     reader, limit = reader_of(env, reset_options), episode_limit(env, max_episode_steps)
+    check_steady_rewards(env)
+    if isinstance(policy, Actor):
+        check_steady_observations(env)
     count = whole_number("episodes", episodes, 1)
     random = None if seed is None else np.random.default_rng(whole_number("seed", seed))
     returns, lengths, reports, cut = [], [], [], 0
     with progress("Evaluating", count) as report:
         for number in range(1, count + 1):
             start = None if random is None else int(random.integers(2**31))
-            episode = play(reader, decider(policy, env), limit, start)
+            episode = play_from(reader, after_reset(partial(decider, policy, env)), limit, start)
             if not np.isfinite(episode["return"]):
                 raise WellwornError(
                     f"Episode {number} has the return {episode['return']}. Correct the env's rewards."

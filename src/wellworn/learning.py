@@ -18,7 +18,7 @@ from wellworn.progress import progress
 from wellworn.spaces.conventions import Reader, bad_step
 from wellworn.training.checking import Checks
 from wellworn.training.compiled_loop import is_compiled, run_compiled
-from wellworn.training.setup import DEFAULT_GAMMA
+from wellworn.training.setup import DEFAULT_GAMMA, split_seed
 
 DEFAULT_STEPS = 100_000
 CHUNK_SECONDS, LARGEST_CHUNK = 0.05, 2**18
@@ -60,6 +60,9 @@ def learn(
     """
     reader, budget = Reader(env, reset_options), _budget(steps, episodes)
     checks = None if until is None else Checks(until)
+    # An env that a resumed run has left goes on with its own random numbers.
+    going_on = isinstance(resume, Run) and resume.training.env is env
+    observation, info = reader.reset(None if going_on else split_seed(seed)[2])  # which may settle the spaces
     agent = Agent(
         env.observation_space,
         env.action_space,
@@ -85,7 +88,7 @@ def learn(
         compiled=is_compiled(env) and not (callback or until is not None or reset_options),
     )
     try:
-        loop.run(*budget)
+        loop.run(observation, info, *budget)
     except BaseException as error:
         vars(error)["run"] = agent.training and agent.training.run()
         raise
@@ -110,12 +113,10 @@ class _Loop:
         self.agent, self.reader, self.checks, self.compiled = agent, reader, checks, compiled
         self.shown: tuple[Any, dict[str, Any]] | None = None  # the observation and info, within an episode
 
-    def run(self, steps: int, episodes: int) -> None:
+    def run(self, observation: Any, info: dict[str, Any], steps: int, episodes: int) -> None:
         agent, buffer, env, chunk = self.agent, self.agent.buffer, self.reader.env, 64
         self.reader.use_masks(buffer.actions)
-        # An env that a resumed run has left goes on with its own random numbers.
-        going_on = agent.training is not None and agent.training.env is env
-        self.shown = self.reader.reset(None if going_on else agent.setup.env_seed)
+        self.shown = observation, self.reader.with_mask(info)
         agent.act(*self.shown)
         training = agent.training
         assert training

@@ -18,10 +18,20 @@ from wellworn.skills.prototypes.nearest import Prototypes
 from wellworn.skills.prototypes.real import vectors_of
 from wellworn.skills.skill import Skill
 from wellworn.spaces.actions import Actions
-from wellworn.spaces.conventions import MASK, as_reward, has_mask_method, mask_in, mask_method
+from wellworn.spaces.conventions import (
+    MASK,
+    SUCCESS_KEYS,
+    ActionWatch,
+    as_reward,
+    has_mask_method,
+    mask_in,
+    mask_method,
+    success_in,
+)
 from wellworn.spaces.description import Description, describe, spelled
 from wellworn.spaces.features import Features
 from wellworn.spaces.flat import Observations
+from wellworn.spaces.statistics import check_steady_observations
 from wellworn.spaces.wrappers import check_single
 
 # What the wrapper needs of a library, as JSON data. So a spec can be copied, sent and saved, and it
@@ -37,7 +47,8 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     passed. One that cannot start takes a single allowed step, so a learner may ignore the masks.
 
     The reward is the plain sum over those steps. `info` is the last step's, with "primitive_steps",
-    "discount" (gamma to that power), "discounted_reward" and "action_mask" added.
+    "discount" (gamma to that power), "discounted_reward" and "action_mask" added, and with any success
+    that an earlier step reported.
     """
 
     def __init__(
@@ -50,6 +61,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         max_steps: int = STEP_CAP,
     ) -> None:
         check_single(env)
+        check_steady_observations(env)
         check_functions(features=features)
         self.gamma, self.max_steps = fraction("gamma", gamma), whole_number("max_steps", max_steps, 1)
         spaces = describe(env.observation_space), describe(env.action_space)
@@ -66,7 +78,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         self._runner = _Runner(snapshot, *spaces, features)
         self.primitives, self.skills = self._runner.primitives, self._runner.skills
         self.action_space = gym.spaces.Discrete(self.primitives + len(self.skills))
-        self._has_mask_method = has_mask_method(env)
+        self._has_mask_method, self._watch = has_mask_method(env), ActionWatch(env)
         self._point, self._proposals = np.empty(0), np.full(len(self.skills), OUTSIDE)
         # One flag for each move, and a last one that is never set, which OUTSIDE indexes.
         self._allowed = np.arange(self._runner.moves + 1) < self._runner.moves
@@ -77,6 +89,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         observation, info = self.env.reset(seed=seed, options=options)
+        self._watch.check()
         self._see(observation, info)
         return observation, {**info, MASK: self.action_masks().view(np.int8)}
 
@@ -85,6 +98,7 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         running = skill >= 0 and self._allowed[self._proposals[skill]]
         primitive = action if skill < 0 else self._proposals[skill] if running else self._stand_in(skill)
         total, discounted, discount, steps = 0.0, 0.0, 1.0, 0
+        success: dict[str, Any] = {}
         while True:
             observation, reward, terminated, truncated, info = self.env.step(self._runner.move(primitive))
             self._see(observation, info)
@@ -95,8 +109,11 @@ class SkillWrapper(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
                 break
             if not self._allowed[primitive := self._proposals[skill]]:
                 break
+            if info and success_in(info):
+                success = {key: info[key] for key in SUCCESS_KEYS if key in info}
         info = {
             **info,
+            **success,
             "primitive_steps": steps,
             "discount": discount,
             "discounted_reward": discounted,
@@ -179,7 +196,7 @@ class _Runner:
             raise WellwornError(
                 f"The library's skills are for observations {stored.observations} and actions {actions}, "
                 f"but this env has observations {observations} and actions {self.actions}. "
-                "Use another library for it."
+                "Use another library for it, or reset the env first if that settles its spaces."
             )
         features = replace(stored, observations=observations)
         if function:

@@ -176,6 +176,17 @@ def test_dict_observations_multidiscrete_actions_and_an_envs_mask_method():
     assert env.unwrapped.last == [11, 2]
 
 
+def test_a_success_in_the_middle_of_a_skill_is_not_lost():
+    class Passing(Walk):
+        def step(self, action):
+            return *super().step(action)[:4], {"success": float(self.place == 1)}
+
+    env = ww.SkillWrapper(Passing(), library_of(Walk(), steps=500))
+    info = env.step(6 + env.reset()[1]["action_mask"][6:].argmax())[4]
+    assert env.unwrapped.place > 1
+    assert info["success"] == 1
+
+
 def test_box_actions_become_a_grid_even_with_an_empty_library():
     log = Log(gym.make("Pendulum-v1"))
     env = ww.SkillWrapper(log, ww.Library())

@@ -11,6 +11,7 @@ import numpy as np
 from wellworn.core.experience import Episode
 from wellworn.errors import WellwornError
 from wellworn.spaces.conventions import as_reward, episode_limit, success_in
+from wellworn.spaces.statistics import check_steady_rewards
 
 
 class BudgetSpent(BaseException):
@@ -29,6 +30,7 @@ class Budgeted(gym.Wrapper[Any, Any, Any, Any]):
         max_episode_steps: int | None = None,
         reset_options: dict[str, Any] | None = None,
     ) -> None:
+        check_steady_rewards(env)
         super().__init__(env)
         self.rows: list[tuple[int, float, bool]] = []
         self.steps, self.judged, self.cut, self.finished = 0, success is not None, False, False
@@ -63,7 +65,7 @@ class Budgeted(gym.Wrapper[Any, Any, Any, Any]):
         observation, reward, terminated, truncated, info = self.env.step(action)
         self.steps += 1
         episode.rewards.append(as_reward(reward))
-        if (said := success_in(info)) is not None:
+        if not self._success and (said := success_in(info)) is not None:
             self.judged, self._succeeded = True, self._succeeded or said
         if self._success:
             episode.observations.append(deepcopy(observation))

@@ -25,8 +25,8 @@ import numpy as np
 from numba.extending import is_jitted
 
 from wellworn.families.makers import Maker, opened
-from wellworn.families.seeding import seeded
 from wellworn.families.trials import trial
+from wellworn.spaces.seeding import seeded
 
 PACKAGE = Path(__file__).parents[1]
 _PLAIN_PACKAGES = {"numpy", *sys.stdlib_module_names}

@@ -11,10 +11,10 @@ from wellworn.core.rollouts import Decide, decider, reader_of
 from wellworn.errors import WellwornError
 from wellworn.families.makers import Maker, opened
 from wellworn.families.recipes import Env
-from wellworn.families.seeding import seeded
 from wellworn.families.trials import difference, random_policy
 from wellworn.policies.policy import Actor
 from wellworn.spaces.conventions import MASK, as_reward, episode_limit
+from wellworn.spaces.seeding import seeded
 
 LEARNT_FOR_EACH, MOST_EPISODES = 25, 20  # one episode of evaluation for so many of learning
 FEWEST_RANDOM, RANDOM_SHARE, REFERENCE_EPISODES = 3, 0.005, 30  # the share is of one arm's budget

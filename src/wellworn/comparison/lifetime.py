@@ -16,11 +16,11 @@ from wellworn.errors import WellwornError
 from wellworn.families.family import Family
 from wellworn.families.makers import Maker, opened
 from wellworn.families.recipes import Env
-from wellworn.families.seeding import seeded
 from wellworn.learning import learn
 from wellworn.library import Library
 from wellworn.library.records import packing
 from wellworn.skills.skill import Skill
+from wellworn.spaces.seeding import seeded
 from wellworn.spaces.wrappers import is_plain
 from wellworn.tasks.rooms import RoomsEnv
 

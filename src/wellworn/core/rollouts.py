@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from copy import deepcopy
+from functools import cache
 from typing import Any
 
 import gymnasium as gym
@@ -15,6 +16,7 @@ from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import Reader, as_reward, bad_step, has_mask_method, mask_in, success_in
 from wellworn.spaces.description import describe, spelled
 from wellworn.spaces.flat import Observations
+from wellworn.spaces.seeding import seeded
 from wellworn.spaces.wrappers import check_single
 
 Decide = Callable[[Any, dict[str, Any]], Any]
@@ -56,6 +58,20 @@ def play(env: Reader, decide: Decide, most_steps: int, seed: int | None = None) 
         episode.terminated = bool(terminated)
         episode.truncated = bool(truncated) or len(episode.rewards) >= most_steps
     return episode
+
+
+def play_from(env: Reader, decide: Decide, most_steps: int, start: int | None) -> Episode:
+    """An episode that `start` repeats, even in an env that draws from generators of its own."""
+    if start is None:
+        return play(env, decide, most_steps)
+    with seeded(env.env, start, env.options):
+        return play(env, decide, most_steps, start)
+
+
+def after_reset(make: Callable[[], Decide]) -> Decide:
+    """Made at its first step, since an env's spaces may settle only at the reset."""
+    made = cache(make)
+    return lambda observation, info: made()(observation, info)
 
 
 def reported_success(episode: Episode) -> bool | None:

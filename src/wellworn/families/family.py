@@ -36,15 +36,15 @@ def resolve(
             continue
         env = entry() if is_factory else entry
         check_single(env)
-        spaces.append(_spaces_of(env) if for_library else "")
+        makers[name] = checked[id(entry)] = checked_maker(
+            name, env, entry if is_factory else None, reset_options
+        )
+        spaces.append(_spaces_of(env) if for_library else "")  # only now, as a reset may settle them
         if spaces[-1] != spaces[0]:
             raise WellwornError(
                 f"The first task has {spaces[0]}, but {name!r} has {spaces[-1]}. "
                 "One library serves tasks with the same spaces: compare them apart, or wrap them to match."
             )
-        makers[name] = checked[id(entry)] = checked_maker(
-            name, env, entry if is_factory else None, reset_options
-        )
     return makers
 
 

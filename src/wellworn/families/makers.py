@@ -13,6 +13,7 @@ from wellworn.errors import WellwornError
 from wellworn.families.copying import copy_of
 from wellworn.families.recipes import Env
 from wellworn.families.trials import OTHER_MACHINE, difference, trial, wrappers_untouched
+from wellworn.spaces.conventions import Reader
 from wellworn.spaces.wrappers import is_plain, layers
 
 
@@ -24,9 +25,13 @@ class Maker:
     factory: Callable[[], Env] | None
     reset_options: dict[str, Any] | None
     expected: Floats | None = None
+    settles: bool = False  # whether its spaces change at the first reset
 
     def __call__(self) -> Env:
-        return self.factory() if self.factory else copy_of(self.template)
+        env = self.factory() if self.factory else copy_of(self.template)
+        if self.settles:
+            Reader(env, self.reset_options).reset(0)
+        return env
 
     def trial(self, seed: int = 0) -> Floats:
         with opened(self) as env:
@@ -58,6 +63,14 @@ def checked_maker(
 ) -> Maker:
     """Copies serve if they behave as `env` does. Otherwise its `factory`, if it has one, makes each."""
     _warn_of_stray_attributes(name, env)
+    declared = env.observation_space, env.action_space
+    maker = _faithful_maker(name, env, factory, reset_options)
+    return replace(maker, settles=declared != (env.observation_space, env.action_space))
+
+
+def _faithful_maker(
+    name: str, env: Env, factory: Callable[[], Env] | None, reset_options: dict[str, Any] | None
+) -> Maker:
     try:
         copier, fault = Maker(copy_of(env), None, reset_options), None
     except Exception as error:
@@ -97,7 +110,7 @@ def _unchecked(name: str, maker: Maker) -> Maker:
     warnings.warn(
         f"The env of {name!r} does not repeat itself under one seed, so its copies cannot be checked and its "
         "lifetimes are never reused. To mend that, draw its noise from self.np_random.",
-        stacklevel=5,
+        stacklevel=6,
     )
     return maker
 

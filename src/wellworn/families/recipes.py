@@ -12,7 +12,7 @@ import numpy as np
 
 from wellworn.errors import WellwornError, import_extra, unknown, whole_number
 from wellworn.families.physics import checked_physics, physics_names, set_physics
-from wellworn.families.seeding import own_generators, reseed
+from wellworn.spaces.seeding import own_generators, reseed
 
 Env = gym.Env[Any, Any]
 EXTRAS = {"MiniGrid-": "minigrid", "BabyAI-": "minigrid"}  # these packages register their ids on import

@@ -12,11 +12,11 @@ import gymnasium as gym
 import numpy as np
 
 from wellworn.arrays import Floats
-from wellworn.core.rollouts import Decide, reader_of
-from wellworn.families.seeding import seeded
+from wellworn.core.rollouts import Decide, after_reset, reader_of
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.conventions import allowed_actions, as_reward, bad_step, mask_in
 from wellworn.spaces.description import describe
+from wellworn.spaces.seeding import seeded
 from wellworn.spaces.wrappers import layers
 
 TRIAL_STEPS, LONGEST_EPISODE = 100, 60
@@ -47,7 +47,7 @@ def trial(env: Any, reset_options: dict[str, Any] | None = None, seed: int = 0) 
 
 def _rollout(env: Any, reset_options: dict[str, Any] | None, seed: int) -> Floats:
     """A row for each step: the observations before and after it, each as one number, its reward and flags."""
-    reader, decide = reader_of(env, reset_options), random_policy(env.action_space, 0)
+    reader, decide = reader_of(env, reset_options), after_reset(lambda: random_policy(env.action_space, 0))
     rows: list[tuple[float, ...]] = []
     while len(rows) < TRIAL_STEPS:
         observation, info = reader.reset(None if rows else seed)

@@ -18,6 +18,7 @@ from wellworn.skills.skill import Skill
 from wellworn.spaces.actions import Actions
 from wellworn.spaces.description import Description
 from wellworn.spaces.features import Features, choose_features
+from wellworn.spaces.statistics import check_steady
 from wellworn.store import Format, Store
 
 FORMAT = Format("library", application_id=int.from_bytes(b"WWLB"), version=2, removable="task")
@@ -122,6 +123,7 @@ class Library(Imports):
             raise WellwornError("This run has taken no step, so it has nothing to store. Learn first.")
         if replace and name is None:
             raise WellwornError("replace=True does not say which task to replace. Give its name too.")
+        check_steady(run.env)
         about = {**about_task(run.env, run.solution, run.events), **_about_run(run)}
         with self._store.transaction(write=True):
             if replace and name in self._store.names("task"):

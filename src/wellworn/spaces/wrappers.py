@@ -27,6 +27,11 @@ def check_single(env: Any) -> None:
             f"{env} is a vector env, whose automatic resets would join separate episodes. "
             "Pass a single env from gym.make."
         )
+    if hasattr(env, "possible_agents"):
+        raise WellwornError(
+            f"{env} is a PettingZoo env, with several agents. Wrap it as a gym.Env in which one agent "
+            "learns, and whose step also plays the others."
+        )
     if not all(hasattr(env, name) for name in ("reset", "step", "observation_space", "action_space")):
         raise WellwornError(f"{env!r:.200} is not a Gymnasium env. Pass the result of gym.make(...).")
     if not isinstance(env.observation_space, gym.Space):

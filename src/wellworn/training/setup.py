@@ -33,6 +33,14 @@ DEFAULT_GAMMA = Settings().gamma  # compared by identity, so that a 0.99 that wa
 _OTHER_KEYWORDS = ("steps", "episodes", "library", "method", "seed", "resume", "until", "callback", "sources")
 
 
+def split_seed(seed: int | None) -> tuple[np.random.SeedSequence, np.random.SeedSequence, int]:
+    """The learner's, the method's and the env's."""
+    learner, method, env = np.random.SeedSequence(None if seed is None else whole_number("seed", seed)).spawn(
+        3
+    )
+    return learner, method, int(env.generate_state(1)[0])
+
+
 @dataclass
 class Setup:
     """Making one refuses all that can be refused before the env has shown a state."""
@@ -61,9 +69,7 @@ class Setup:
             raise WellwornError(f"resume={self.resume!r:.200} is no run. Pass a Run, or library.task(name).")
         if self.sources is not None and self.library is None:
             raise WellwornError(f"sources={self.sources!r:.200} names tasks of a library. Pass library= too.")
-        seeds = np.random.SeedSequence(None if self.seed is None else whole_number("seed", self.seed))
-        self.learner_seed, self.method_seed, env_seed = seeds.spawn(3)
-        self.env_seed = int(env_seed.generate_state(1)[0])
+        self.learner_seed, self.method_seed, self.env_seed = split_seed(self.seed)
         self.observations, space = Observations(describe(self.observation_space)), describe(self.action_space)
         self.actions = Actions(space, self._grid(space) if self.action_grid is None else self.action_grid)
         self.limit = NEVER

@@ -18,10 +18,11 @@ from wellworn.library.imports.playing import play
 from wellworn.library.imports.recordings import as_episodes, spaces_of, tabulate
 from wellworn.library.task import Task, about_task
 from wellworn.spaces.actions import Actions
+from wellworn.spaces.conventions import Reader
 from wellworn.spaces.description import Description, describe
 from wellworn.spaces.features import choose_features
 from wellworn.spaces.flat import Observations
-from wellworn.spaces.wrappers import check_single
+from wellworn.spaces.statistics import check_steady
 
 
 class Imports:
@@ -45,12 +46,14 @@ class Imports:
         observations, it goes on while new states turn up. The stored copy is then played beside it, and the
         task's notes give both returns. The `options` are those of `add_episodes`.
         """
-        check_single(env)
+        reader = Reader(env)
+        check_steady(env)
         self._contents.free_name(name)
+        reader.reset(whole_number("seed", seed))  # which may settle the spaces
         spaces = describe(env.observation_space), describe(env.action_space)
         _, actions = self._flat_spaces(*spaces, options.get("action_grid"))
         count = whole_number("episodes", episodes, 1)
-        seeds = np.random.SeedSequence(whole_number("seed", seed))
+        seeds = np.random.SeedSequence(seed)
         shown, tried = (play(policy, env, actions, count, noise, seeds.spawn(1)[0]) for noise in (0.0, 0.3))
         original = Original(policy, env, count, seeds.spawn(1)[0])
         return self.add_episodes(shown, name, env=env, explorations=tried, _original=original, **options)
@@ -89,6 +92,7 @@ class Imports:
         what the actions do. The other keywords mean what they do for `learn`.
         """
         self._contents.free_name(name)
+        check_steady(env)
         shown = as_episodes(episodes)
         given = (
             (observation_space, action_space) if env is None else (env.observation_space, env.action_space)

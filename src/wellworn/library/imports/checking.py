@@ -55,11 +55,11 @@ class Original:
         before: dict[int, Episode] = {}
         while len(before) < min(STARTS, self.episodes) and sum(x["steps"] for x in before.values()) < STEPS:
             start = next(seeds)
-            before[start] = rollouts.play(reader, rollouts.decider(self.policy, self.env), limit, start)
+            before[start] = rollouts.play_from(reader, rollouts.decider(self.policy, self.env), limit, start)
         original = float(np.mean([episode["return"] for episode in before.values()]))
 
         def attempt(policy: Policy) -> tuple[Policy, Check]:
-            returns = [rollouts.play(reader, policy, limit, start)["return"] for start in before]
+            returns = [rollouts.play_from(reader, policy, limit, start)["return"] for start in before]
             return policy, Check(len(before), original, float(np.mean(returns)))
 
         attempts = [attempt(copy)]

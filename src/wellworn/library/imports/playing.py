@@ -62,7 +62,7 @@ def play(
             wanted = len(episodes) + count - 1 if len(seen) > before else wanted
     if not noise and all(rollouts.reported_success(episode) is None for episode in episodes):
         starts = range(first_seed, first_seed + min(count, len(episodes)))
-        _judge(episodes, (rollouts.play(reader, at_random, limit, start) for start in starts))
+        _judge(episodes, (rollouts.play_from(reader, at_random, limit, start) for start in starts))
     return episodes
 
 
@@ -82,7 +82,7 @@ def advised(
         advice.append(_valid(decide(observation, info), actions))
         return other(observation, info) if overrules() else copy(advice[-1])
 
-    return Played(**vars(rollouts.play(reader, act, limit, start)), advice=advice)
+    return Played(**vars(rollouts.play_from(reader, act, limit, start)), advice=advice)
 
 
 def _judge(episodes: list[Episode], by_chance: Iterable[Episode]) -> None:

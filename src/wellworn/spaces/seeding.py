@@ -1,6 +1,7 @@
 """Make a seed reach the generators that an env's `reset` leaves alone.
 
 Every copy of an env holds such a generator in the same state, so all lifetimes would meet the same noise.
+And two policies that are played from one seed would not meet the same.
 """
 
 import gc
