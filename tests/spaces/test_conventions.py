@@ -161,6 +161,14 @@ def test_an_env_of_several_agents_is_named_as_such():
         ww.learn(env)
 
 
+def test_several_rewards_can_be_compared_under_a_wrapper_that_weighs_them():
+    bare = Scripted(lambda state, action: (0, np.array([action, -1.0]), True), actions=2)
+    weighed = gym.wrappers.TransformReward(bare, np.sum)
+    assert ww.compare([weighed, weighed], seeds=1, episodes=5, jobs=1).verdicts == {"auto": "inconclusive"}
+    with pytest.raises(ww.WellwornError, match="is not one number"):
+        ww.compare([bare, bare], seeds=1, episodes=5, jobs=1)
+
+
 def imported(log, states=1, **keywords):
     both = {"observation_space": spaces.Discrete(states), "action_space": spaces.Discrete(2)}
     return ww.Library().add_episodes(log, gamma=0.9, **both, **keywords)

@@ -58,7 +58,9 @@ def _rollout(env: Any, reset_options: dict[str, Any] | None, seed: int) -> Float
                 raise bad_step(result)
             observation, reward, terminated, truncated, info = result
             before, after = after, _summary(observation)
-            rows.append((before, after, as_reward(reward), bool(terminated) + 2 * bool(truncated)))
+            # Beneath a wrapper that weighs them, an env may have several rewards, as MO-Gymnasium's do.
+            earned = _summary(reward) if np.size(reward) > 1 else as_reward(reward)
+            rows.append((before, after, earned, bool(terminated) + 2 * bool(truncated)))
             if terminated or truncated:
                 break
     return np.array(rows)

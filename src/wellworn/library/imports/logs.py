@@ -1,6 +1,6 @@
 """Logs as Minari, D4RL and Stable-Baselines3 lay them out, read as episodes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -120,7 +120,7 @@ def _arrays(column: Any) -> Any:
 def _length(column: Any) -> int:
     if isinstance(column, Mapping):
         return _length(next(iter(column.values()), ()))
-    return len(column) if hasattr(column, "__len__") and np.iterable(column) else 0
+    return len(column) if isinstance(column, Sized) and np.iterable(column) else 0
 
 
 def _rows(column: Any, rows: slice) -> Any:
