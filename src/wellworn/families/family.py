@@ -41,11 +41,11 @@ def resolve(
             continue
         env = entry() if is_factory else entry
         check_single(env)
-        if for_library:
-            spaces[name] = _Spaces.of(env, features)
         makers[name] = checked[id(entry)] = checked_maker(
             name, env, entry if is_factory else None, reset_options
         )
+        if for_library:  # only now, as a reset may settle the spaces
+            spaces[name] = _Spaces.of(env, features)
     for name, own in list(spaces.items())[1:]:
         if not any(own.can_use(other) for other in spaces.values() if other is not own):
             raise WellwornError(
