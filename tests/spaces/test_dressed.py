@@ -107,6 +107,16 @@ def test_actions_with_parts_pass_through_imports_and_skills(control):
     assert ww.learn(wrapped, episodes=5, seed=0).episodes["success"].any()
 
 
+def test_a_box_of_booleans_is_learnt_exactly_as_bits_are_though_its_states_seldom_recur():
+    def steps(space):
+        env, random = Yard("cells", "moves"), np.random.default_rng(0)
+        env.observation_space = space
+        env.show = lambda *cell: np.append(bits(*cell), random.integers(2, size=8)).astype(space.dtype)
+        return ww.learn(env, steps=2000, seed=0).episodes["steps"].tolist()
+
+    assert steps(Box(0, 1, (20,), bool)) == steps(MultiBinary(20))
+
+
 def test_every_whole_number_of_a_box_is_sent_and_an_endless_one_is_refused():
     env, sent = Yard("cells", "moves"), set()
     env.action_space, env.read = Box(0, 6, (1,), int), lambda x: sent.add(int(x[0])) or 0

@@ -207,3 +207,10 @@ class Observations(FlatSpace):
     """A flattened observation is called a state."""
 
     noun = "observation"
+
+    def __init__(self, space: Description) -> None:
+        super().__init__(space)
+        # A Box of booleans, such as MinAtar's screen, keeps its range by its very type.
+        for leaf in self._leaves:
+            if leaf.space.get("dtype") == "bool":
+                self.discrete[leaf.columns] |= ((leaf.low == 0) & (leaf.high == 1)).ravel()
