@@ -64,7 +64,7 @@ def learn(
         initial_value: the value of the unknown.
 
     Or they are a method's own, which the manual describes:
-        auto: match_actions.
+        auto: match_actions, move_to_networks.
         prq: follow_decay, sharpening.
         lvq: prototypes.
         lvq-paper: guide, guide_share, keep_both.

@@ -186,3 +186,13 @@ def test_a_compiled_env_keeps_tiles():
     library = library_of([gym.make("wellworn/SoccerDrill-v0", task=0)], 2000)
     run = ww.learn(gym.make("wellworn/SoccerDrill-v0", task=1), library=library, steps=100, seed=0)
     assert (run.representation, list(run.sources)) == ("tiles", ["source 0"])
+
+
+def test_a_comparison_keeps_auto_on_the_learner_that_scratch_has():
+    def learners(**keywords):
+        poles = [gym.make("CartPole-v1", max_episode_steps=30) for _ in range(2)]
+        lifetimes = ww.compare(poles, seeds=2, episodes=5, jobs=1, **keywords).results.lifetimes
+        return {task["learner"] for lifetime in lifetimes.values() for task in lifetime.tasks}
+
+    assert learners() == {"sarsa (tiles)"}
+    assert len(learners(move_to_networks=True)) > 1

@@ -57,6 +57,7 @@ def settings_for(
     if not all(method.suits_networks() for method in made) and keywords.get("learner", "auto") == "auto":
         # Every arm gets the same learner, so one that cannot have networks keeps them from the others.
         keywords = {"representation": "linear"} | keywords
+    keywords = {"move_to_networks": False} | keywords  # scratch would stay on tiles
     return {
         name: {key: keywords[key] for key in keywords if key in usable[name]} | {"method": method}
         for name, method in methods.items()

@@ -37,14 +37,16 @@ class Auto(Method):
     their skills if they taught different stages. Tasks in other states give what their named parts allow."""
 
     name: ClassVar[str] = "auto"
-    explores = models_family = True
+    explores = True
     _staged = None  # the method that runs options, and its sources, where the evidence is for them
 
     match_actions: bool = True
+    move_to_networks: bool = True
 
     def __post_init__(self) -> None:
-        if not isinstance(self.match_actions, bool | np.bool_):
-            raise WellwornError(f"match_actions={self.match_actions!r} is not usable: give True or False.")
+        for name in "match_actions", "move_to_networks":
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise WellwornError(f"{name}={value!r} is not usable: give True or False.")
         self._reused, self._orders = "", dict[str, Ints]()
         self._values: ValuePrior | FamilyPrior | FineTuning | Widened | Guided | Ilpss | None = None
         self._promise: Promise | None = None
@@ -65,7 +67,7 @@ class Auto(Method):
                 options = Ilpss()
                 lenders = options.choose_sources(shelf, problem, random)
                 self._staged = (options, lenders) if taught_stages(lenders, options.skills, problem) else None
-                self.models_family = not self._staged  # options need tiles
+            self.models_family = self.move_to_networks and not self._staged  # options need tiles
             return listed
         return [x for x in [*shelf.relatives(), *listed] if len(x.solution.traces)]
 
