@@ -123,9 +123,11 @@ def test_bits_that_never_recur_get_a_learner_that_generalises():
     assert ww.evaluate(run.policy, Bits(), 200, seed=1).mean > 0.95
 
 
-@pytest.mark.parametrize("factor", [10, 30])
+@pytest.mark.parametrize("factor", [10, 30, np.array([1, 17])])
 def test_bounds_that_are_far_too_wide_do_not_stop_learning(factor):
     env = gym.make("MountainCar-v0")
-    space = gym.spaces.Box(env.observation_space.low * factor, env.observation_space.high * factor)
+    space = gym.spaces.Box(
+        env.observation_space.low * factor, env.observation_space.high * factor, dtype=float
+    )
     env = gym.wrappers.TransformObservation(env, lambda x: x, space)
     assert np.mean([ww.learn(env, steps=40_000, seed=x).episodes["return"][-30:] for x in range(3)]) > -160

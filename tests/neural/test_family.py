@@ -192,7 +192,7 @@ def test_a_comparison_keeps_auto_on_the_learner_that_scratch_has():
     def learners(**keywords):
         poles = [gym.make("CartPole-v1", max_episode_steps=30) for _ in range(2)]
         lifetimes = ww.compare(poles, seeds=2, episodes=5, jobs=1, **keywords).results.lifetimes
-        return {task["learner"] for lifetime in lifetimes.values() for task in lifetime.tasks}
+        return {task["learner"] for arm in lifetimes.values() for task in arm[0].tasks}
 
     assert learners() == {"sarsa (tiles)"}
     assert len(learners(move_to_networks=True)) > 1

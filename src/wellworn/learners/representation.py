@@ -67,10 +67,10 @@ def _tiles_suit(tiles: Tiles, states: np.ndarray) -> bool:
 
 
 def _are_loose(tiles: Tiles, observations: Observations, states: np.ndarray) -> bool:
-    """Whether the tiles span some declared bounds, and the states use little of each such range."""
+    """Whether the tiles span a declared range of which the states use little."""
     declared = (tiles.low == observations.low) & (tiles.high == observations.high)
     unused = LOOSE * np.ptp(states, axis=0) < tiles.high - tiles.low
-    return bool(declared.any() and unused[declared].all())
+    return bool(unused[declared].any())
 
 
 def _table_suits(table: Table, observations: Observations, steps: Transitions) -> bool:
