@@ -67,7 +67,7 @@ def learn(
         auto: match_actions, move_to_networks.
         prq: follow_decay, sharpening.
         lvq: prototypes.
-        lvq-paper: guide, guide_share, keep_both.
+        lvq-paper: adapting_episodes, guide, guide_share, keep_both.
         ilpss-paper: kernels, cutoff, forgetting, least_volume, options_per_task, sampled_tasks,
             sampled_states.
 

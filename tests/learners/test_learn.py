@@ -112,7 +112,13 @@ def test_every_step_counts_and_any_run_serves_any_method(env_id, method):
 @pytest.mark.parametrize("unit", [2.0**-20, 2.0**20])
 @pytest.mark.parametrize(
     ("env_id", "learner"),
-    [("FrozenLake-v1", "auto"), ("FrozenLake-v1", "q"), ("Taxi-v4", "auto"), ("CartPole-v1", "auto")],
+    [
+        ("FrozenLake-v1", "auto"),
+        ("FrozenLake-v1", "q"),
+        ("Taxi-v4", "auto"),
+        ("CartPole-v1", "sarsa"),
+        ("CartPole-v1", "auto"),
+    ],
 )
 def test_the_unit_of_reward_changes_nothing(env_id, learner, unit):
     def lifetime(scale):
@@ -124,7 +130,8 @@ def test_the_unit_of_reward_changes_nothing(env_id, learner, unit):
 
     plain, scaled = lifetime(1.0), lifetime(unit)
     assert scaled.episodes["steps"].tolist() == plain.episodes["steps"].tolist()
-    assert scaled.policy.weights == pytest.approx(plain.policy.weights * unit)
+    states = plain.solution.samples.states[:200]
+    assert scaled.policy.values(states) / unit == pytest.approx(plain.policy.values(states))
 
 
 @pytest.mark.parametrize("bounds", ["scaled", "infinite", "float32 max"])

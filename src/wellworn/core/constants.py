@@ -1,11 +1,11 @@
 """The tuned numbers behind the default's exploring and trust. None has a unit, and none is for one family."""
 
 # Exploring: an estimate may be off by its standard error, and a pair may have an outcome not seen yet.
-CONFIDENCE = 1.0  # standard errors of optimism. With fewer, bad luck can rule out the best action
+CONFIDENCE = 1.0  # standard errors of optimism, and of caution in the final plan. With fewer, luck decides
 UNSEEN = 0.3  # the weight of an unseen outcome after one try, which gives an unlucky start a second chance
 RANDOM = 0.3  # the share of pairs with several outcomes, from which that weight holds in full
 LONG_RUN = 300.0  # tries of the average pair, beyond which optimism grows fast enough to outlast any bad luck
-CAUTION = 0.5  # standard errors taken off a plan that will not be tested: the final one, and the sources'
+CAUTION = 0.5  # standard errors taken off what only trusted sources have tried, as it will not be tested
 
 # Trusting sources.
 CHANGED = 0.1  # the chance, before it is tried, that a pair is like none of the sources'

@@ -97,4 +97,6 @@ def layouts_change(problem: Problem) -> bool:
         return False
     levels = (np.diff(np.sort(steps.states, axis=0), axis=0) != 0).sum(axis=0) + 1
     starts = steps.states[np.diff(steps.episodes, prepend=-2) != 0]
-    return bool(levels.max() <= LEVELS and ((starts != starts[0]).sum(axis=1) >= LAYOUT_NUMBERS).any())
+    # Over a few steps a real number takes few values too, but it does not repeat them.
+    discrete = levels.max() <= min(LEVELS, len(steps) / 2)
+    return bool(discrete and ((starts != starts[0]).sum(axis=1) >= LAYOUT_NUMBERS).any())

@@ -183,7 +183,7 @@ class Planner(Struct):
         worth = final._solve(plain, outlook, rows, FINAL_SWEEPS)
         if self.outlook.noise:
             outlook.noise, plan = self.outlook.noise, deepcopy(plain)
-            outlook.confidence = outlook.source_confidence = -constants.CAUTION
+            outlook.confidence = outlook.source_confidence = -constants.CONFIDENCE
             final._solve(plan, outlook, rows, FINAL_SWEEPS)
         values = one_step_values(model, plan, rows) + (worth - plan.values[:rows])[:, None]
         informed = (model.pairs[:rows, :, TOTAL] > 0) | ~np.isnan(outlook.first_values[:rows])
