@@ -122,11 +122,9 @@ def live(family: Mapping[str, Maker], method: str, seed: int, settings: dict[str
                 else:
                     run = _learnt(env, name, method, task_seed, settings, library)
                     policy, table, facts = run.policy, run.episodes, _facts_of(run)
-                    states += (
-                        []
-                        if alone
-                        else [(str(run.solution.policy.features.observations), run.solution.traces.states)]
-                    )
+                    if not alone:
+                        observations = run.solution.policy.features.observations
+                        states.append((str(observations), run.solution.traces.states))
                 facts |= judge.final_policy(policy, env, task_seed, len(table))
             if alone and "policy" in facts:
                 facts["like"] = judge.twin(policy, position, task_seed, facts["policy"])

@@ -11,9 +11,7 @@ CAUTION = 0.5  # standard errors taken off what only trusted sources have tried,
 CHANGED = 0.1  # the chance, before it is tried, that a pair is like none of the sources'
 MOST_COUNTS = 500.0  # that a source may have at one pair, so that real steps can outvote it
 ERROR_QUANTILE = 0.75  # of the sources' errors, which sets their size: a few changed pairs say nothing of all
-SHARED_ERROR = (
-    0.4  # of an error's variance, expected of each kind of effect that pairs share, before any data
-)
+SHARED_ERROR = 0.4  # of an error's variance, expected at first of each kind of effect that pairs share
 OWN_ERROR = 0.1  # the same, for what a pair shares with no other
 ERROR_EVIDENCE = 4.0  # the effects that must be measured to count as much as those two expectations
 LOYALTY = 2.5  # the log-likelihood ratio beyond which an action is taken for another of a source's

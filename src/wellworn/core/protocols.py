@@ -33,12 +33,12 @@ class Learner(Protocol):
 @dataclass(frozen=True, eq=False)
 class Values:
     """Action values that came from elsewhere. `function` takes (n, width) states and gives (n, actions),
-    with NaN where it knows nothing. `states` are ones where it can be relied on. `hopes` only steer
-    exploring, so the final policy does not count on them."""
+    with NaN where it knows nothing. `states` are ones where it can be relied on. `optimistic` values
+    only steer exploring, so the final policy does not count on them."""
 
     function: Callable[[Floats], Floats]
     states: Floats
-    hopes: bool = False
+    optimistic: bool = False
 
 
 @dataclass(frozen=True, eq=False)

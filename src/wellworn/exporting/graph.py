@@ -48,10 +48,6 @@ class Graph:
     def all(self, flags: Tensor) -> Tensor:
         return self.Not(self.any(self.Not(flags)))
 
-    def choose(self, condition: Tensor, flags: Any, otherwise: Any) -> Tensor:
-        """`Where` for flags, which runtimes lack."""
-        return self.Or(self.And(condition, flags), self.And(self.Not(condition), otherwise))
-
     def best(self, scores: Tensor, allowed: Any = None) -> Tensor:
         """Each row's first highest score among the `allowed`."""
         return self.ArgMax(

@@ -109,16 +109,17 @@ class Training:
     def _start_networks(self) -> None:
         """They get no explorer: its networks would double the cost, and learn little from so few steps."""
         kind = FamilyLearner if self.problem.helped else NeuralLearner
-        self.actor = self.learner = kind(self.problem, self.random)
-        if self.problem.helped:
-            self.method_review = self.method.start(self._head_start, self.sources, self.problem)
-        self.learner.absorb()
+        self._start_without_explorer(kind(self.problem, self.random))
 
     def _start_imitation(self) -> None:
         """It needs no explorer, as it plays blind episodes of its own."""
-        self.actor = self.learner = SelfImitation(self.problem, self.random, self._is_judged)
+        learner = SelfImitation(self.problem, self.random, self._is_judged)
         self.turns, self.explorer, self.coder_review = None, None, NEVER
         self.problem.helped, self.method_review = bool(self.sources), Review()
+        self._start_without_explorer(learner)
+
+    def _start_without_explorer(self, learner: Driven) -> None:
+        self.actor = self.learner = learner
         if self.problem.helped:
             self.method_review = self.method.start(self._head_start, self.sources, self.problem)
         self.learner.absorb()

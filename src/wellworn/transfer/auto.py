@@ -21,7 +21,7 @@ from wellworn.transfer.fine_tuning import FineTuning
 from wellworn.transfer.ilpss import Ilpss
 from wellworn.transfer.lvq import PooledPrototypes, pooled_prototypes
 from wellworn.transfer.promise import Promise
-from wellworn.transfer.relatives import LAST_FADING, Guided, Hopeful, Widened, from_relatives
+from wellworn.transfer.relatives import LAST_FADING, Guided, Optimistic, Widened, from_relatives
 from wellworn.transfer.stages import taught_stages
 from wellworn.transfer.value_prior import ValuePrior
 
@@ -65,8 +65,8 @@ class Auto(Method):
             listed = [source for source in listed if not source.foreign]
             if len(listed) > 1 and all(isinstance(x.policy, TilePolicy) for x in listed):
                 options = Ilpss()
-                lenders = options.choose_sources(shelf, problem, random)
-                self._staged = (options, lenders) if taught_stages(lenders, options.skills, problem) else None
+                stages = options.choose_sources(shelf, problem, random)
+                self._staged = (options, stages) if taught_stages(stages, options.skills, problem) else None
             self.models_family = self.move_to_networks and not self._staged  # options need tiles
             return listed
         return [x for x in [*shelf.relatives(), *listed] if len(x.solution.traces)]
@@ -81,14 +81,14 @@ class Auto(Method):
         if not (native := [x for x in sources if not x.foreign and x.policy.kind != FOREST]):
             relatives = self._values = from_relatives(sources, learner, problem)
             review, self._reused = relatives.start(learner, problem), relatives.reused
-            # Hopes rule nothing out until they have led to a success or been dropped.
-            self.explorer_wait = LAST_FADING * isinstance(relatives, Hopeful)
+            # Optimism rules nothing out until it has led to a success or been dropped.
+            self.explorer_wait = LAST_FADING * isinstance(relatives, Optimistic)
             return review
         self._sources = sources = native
         self._successful = [source for source in sources if len(source.solution.traces)]
         if self._staged and learner.kind == "tiles":
-            self._reused, (self._values, lenders) = "skills", self._staged
-            return self._values.start(learner, lenders, problem)
+            self._reused, (self._values, stages) = "skills", self._staged
+            return self._values.start(learner, stages, problem)
         if learner.kind == NETWORK:
             family = modelled_sources(sources, problem)
             self._reused = "experience" if family else "policy"

@@ -29,7 +29,7 @@ def from_relatives(sources: Sequence[Source], learner: HeadStart, problem: Probl
     lifted = {x: policy for x in valued if (policy := LiftedPolicy.of(x.policy, problem.features))}
     if lifted:
         return Widened(lifted)
-    return Hopeful(sources) if learner.kind == "table" else Guided(sources)
+    return Optimistic(sources) if learner.kind == "table" else Guided(sources)
 
 
 class Widened:
@@ -113,7 +113,7 @@ class Guided:
 
 
 @dataclass(frozen=True)
-class _Hopes:
+class _Optimism:
     """An untried action is worth the `prize`, put off for longer the less the guide likes it."""
 
     guide: ForestPolicy
@@ -141,16 +141,16 @@ def _dangers(sources: Sequence[Source], problem: Problem) -> list[Forest]:
     ]
 
 
-class Hopeful(Guided):
+class Optimistic(Guided):
     """A table's optimism follows the advice, so it tries first what the sources would do, and never twice."""
 
     def _begin(self, learner: HeadStart, problem: Problem) -> Review:
         rewards = np.concatenate([x.solution.traces.rewards for x in self._sources])
         floor = min(float(np.median(rewards)), 0.0) / max(1 - problem.settings.gamma, 1e-3)
-        self._hopes = _Hopes(
+        self._optimism = _Optimism(
             self.guide, _dangers(self._sources, problem), max(float(rewards.max()), 0.0), floor
         )
-        learner.set_values(Values(self._hopes, problem.buffer.step.state[None].copy(), hopes=True))
+        learner.set_values(Values(self._optimism, problem.buffer.step.state[None].copy(), optimistic=True))
         return Review(step=problem.steps + FIRST_FADING)
 
     def review(self, learner: HeadStart, problem: Problem) -> Review:
@@ -161,6 +161,6 @@ class Hopeful(Guided):
         if problem.steps >= LAST_FADING:
             problem.let_go(Kind.DISAPPOINTED, "the advice was dropped, as it had led to no success.")
             return Review()
-        self._hopes = replace(self._hopes, strictness=self._hopes.strictness / FADING)
-        learner.set_values(Values(self._hopes, steps.states[:1], hopes=True))
+        self._optimism = replace(self._optimism, strictness=self._optimism.strictness / FADING)
+        learner.set_values(Values(self._optimism, steps.states[:1], optimistic=True))
         return Review(step=2 * problem.steps)

@@ -22,7 +22,7 @@ class Evidence:
     """The task's own steps, and what each source's head makes of them."""
 
     def __init__(self, model: FamilyModel, own: Transitions) -> None:
-        steps = own[model.usual(own)] if model.usual(own).any() else own
+        steps = own[usual] if (usual := model.usual(own)).any() else own
         self.model, self._steps, self.terms = model, steps, model.terms(steps)
         self._effects, self._expected = effects_of(steps) / model.scales, self.terms @ model.heads
 

@@ -148,7 +148,7 @@ class Sweeping(LinearLearner):
     def result(self) -> tuple[Policy, Edges | None]:
         rows = self.table.count
         planner = self.planner
-        if self.prior and self.prior.hopes:
+        if self.prior and self.prior.optimistic:
             planner = deepcopy(planner)
             planner.outlook.first_values[:] = np.nan
         model, values = planner.conclude(rows)

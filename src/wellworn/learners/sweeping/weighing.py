@@ -12,6 +12,7 @@ from wellworn.learners.sweeping.sources import TableSource
 
 WEIGHED_EDGES, ROUNDS = 3000, 20  # limits on the work
 MOST_VOTES = 3  # for one pair, so that one tried again and again cannot outvote the rest
+MOST_AVERAGED = 27  # tries that may sharpen a mean reward, so that a near miss still counts as alike
 
 
 def lay_in(sources: Sequence[TableSource], model: Model, pool: Pool, rows: int) -> None:
@@ -107,7 +108,7 @@ class Evidence:
         """Those in which the sources' pooled counts make the real edges likeliest, from an even start."""
         known, tallies, totals = self._beside_sources()
         own = self.own[known]
-        noise = self.pool.reward_noise / np.minimum(own[:, MASS, None], MOST_VOTES**3)
+        noise = self.pool.reward_noise / np.minimum(own[:, MASS, None], MOST_AVERAGED)
         gaps = (tallies[:, :, REWARD] - own[:, REWARD, None]) ** 2
         masses = tallies[:, :, MASS] / (1 + gaps / (2 * noise + (reward_span / 100) ** 2))
         shown = masses.any(axis=1)

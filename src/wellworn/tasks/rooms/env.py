@@ -38,7 +38,7 @@ class RoomsEnv(CompiledEnv):
     - `doors`: True (open) or False for each door, in reading order.
     - `wind`, `wind_direction`: the chance that a gust moves the agent that way, whatever its action.
     - `slip`: the chance that, without a gust, it moves at a right angle to its action.
-    - `portable`: whether it offers `senses` as its features, through which maps of any size share a library.
+    - `portable`: whether it offers `surroundings` as features, by which maps of any size share a library.
 
     ## Attributes
     The settings as drawn (`goal`, `doors`, `slip`, `wind`, `wind_direction`), the boolean grid `walls` with
@@ -84,7 +84,7 @@ class RoomsEnv(CompiledEnv):
         self.walls, self.doors, self.goal, self.starts = drawn.walls, drawn.doors, drawn.goal, drawn.starts
         self.slip, self.wind, self.wind_direction = drawn.slip, drawn.wind, drawn.wind_direction
         self.doorways = np.argwhere(self.layout.doorways & ~self.walls)
-        self.portable_features = self.senses if portable else None
+        self.portable_features = self.surroundings if portable else None
         self._fenced = np.pad(self.walls, 1, constant_values=True)
         super().__init__(
             spaces.MultiDiscrete(list(self.walls.shape)),
@@ -94,7 +94,7 @@ class RoomsEnv(CompiledEnv):
             motion.pack(drawn),
         )
 
-    def senses(self, observation: Array) -> dict[str, Array]:
+    def surroundings(self, observation: Array) -> dict[str, Array]:
         """The walls in the 3 × 3 cells around the agent, and the signs of the way to the goal."""
         row, column = observation
         walls = self._fenced[row : row + 3, column : column + 3]
