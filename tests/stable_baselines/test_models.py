@@ -58,10 +58,10 @@ def test_a_recurrent_model_keeps_its_memory_through_an_episode():
     model = RecurrentPPO("MlpLstmPolicy", env, seed=0)
     ww.Library().add_policy(model, env, episodes=1)
     memory = None
-    for action in sent[1:4]:  # the first step only tried the env's API
+    for action in sent[:3]:
         expected, memory = model.predict(np.ones(3, np.float32), memory, deterministic=True)
         assert action == expected[0]
-    assert len(set(sent[1:4])) == 3
+    assert len(set(sent[:3])) == 3
 
 
 class Strict(gym.Wrapper):
